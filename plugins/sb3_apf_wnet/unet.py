@@ -1,0 +1,70 @@
+"""A U-Net without skip connections: a 3×208×160 image ↔ a 1×13×10 code.
+
+Images are held as a 26×20 grid of 8×8 patches, so that no layer runs at full resolution.
+"""
+
+import torch
+from torch import Tensor, nn
+
+HEIGHT, WIDTH, PATCH = 208, 160, 8
+PATCH_VALUES = PATCH * PATCH * 3
+GRID = (HEIGHT // PATCH, WIDTH // PATCH)
+CODE = (13, 10)
+
+
+def to_patches(frames: Tensor) -> Tensor:
+    """uint8 (n, 208, 160, 3) → float (n, 192, 26, 20) in [0, 1], channels last in memory."""
+    words = frames.reshape(-1, GRID[0], PATCH, GRID[1], PATCH * 3).view(torch.int64)  # moves 8 bytes at a time
+    patches = words.transpose(2, 3).contiguous().view(torch.uint8).view(-1, *GRID, PATCH_VALUES)
+    return patches.permute(0, 3, 1, 2).float().mul_(1 / 255)
+
+
+def to_images(patches: Tensor) -> Tensor:
+    """(n, 192, 26, 20) → (n, 208, 160, 3)."""
+    rows = patches.permute(0, 2, 3, 1).reshape(-1, *GRID, PATCH, PATCH * 3)
+    return rows.transpose(2, 3).reshape(-1, HEIGHT, WIDTH, 3)
+
+
+class Place(nn.Module):
+    """A learned bias for each cell: what a code means depends on where on the screen it is."""
+
+    def __init__(self, channels: int, size: tuple[int, int]) -> None:
+        super().__init__()
+        self.bias = nn.Parameter(0.1 * torch.randn(1, channels, *size))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.bias
+
+
+class UNet(nn.Module):
+    def __init__(self, fine: int = 32, coarse: int = 64) -> None:
+        super().__init__()
+        self.down = nn.Sequential(
+            nn.Conv2d(PATCH_VALUES, fine, 1),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(fine, coarse, 4, stride=2, padding=1),
+            Place(coarse, CODE),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(coarse, coarse, 3, padding=1),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(coarse, 1, 1),
+        )
+        self.up = nn.Sequential(
+            nn.Conv2d(1, coarse, 3, padding=1),
+            Place(coarse, CODE),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(coarse, coarse, 3, padding=1),
+            nn.ReLU(inplace=True),
+            nn.ConvTranspose2d(coarse, fine, 2, stride=2),
+            Place(fine, GRID),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(fine, PATCH_VALUES, 1),
+        )
+        for layer in self.modules():
+            if isinstance(layer, nn.Conv2d):
+                nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+                nn.init.zeros_(layer.bias)  # type: ignore[arg-type]
+        nn.init.zeros_(self.up[-1].weight)  # type: ignore[arg-type]
+
+    def forward(self, patches: Tensor) -> Tensor:
+        return self.up(self.down(patches))

@@ -1,0 +1,1 @@
+"""The plugin contract, discovery, pretraining, the weight cache and the probe."""
