@@ -1,0 +1,1 @@
+"""Policies, the replay buffer, our DQN and the table of algorithms."""
