@@ -1,0 +1,1 @@
+"""Configuration, the run folder, training, evaluation and sweeps."""
