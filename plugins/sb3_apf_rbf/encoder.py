@@ -3,8 +3,7 @@
     G_i(x, y) = exp(−(x/w − μx)² / 2σx² − (y/h − μy)² / 2σy²)
     h_i       = exp(−Σ_pixels ((S − μz) · G_i)² / 2σz²)
 
-Expanding the square leaves Σ S²G², Σ S G² and Σ G². G² is a row profile times a column profile, and all the
-profiles lie close to a small basis, so each sum is a few small matrix products.
+Expanding the square leaves Σ S²G², Σ S G² and Σ G², which `WindowSums` computes for all neurons at once.
 """
 
 from typing import TYPE_CHECKING
@@ -15,14 +14,15 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
 from sb3_apf.plugin import Context, resize
+from sb3_apf_rbf.windows import WindowSums
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 GREY_NEURONS, COLOUR_NEURONS = 2001, 667
 WINDOW_SIGMAS = (0.02, 0.2)
-BASIS_TOLERANCE = 2e-6  # singular values below this share of the largest are dropped
-FRAMES_AT_ONCE = 8  # keeps the (frames, rank, neurons) product in cache
+WIDTH_GROUPS = (0.033, 0.06)  # by the smaller σ
+FRAMES_AT_ONCE = 4  # keeps the products in the processor's cache
 
 
 class RBF:
@@ -45,8 +45,7 @@ class RBF:
         self.sigmas = rng.uniform(*WINDOW_SIGMAS, size=(self.dim, 2))
         self.intensities = rng.uniform(size=(self.dim, 3 if colour else 1))
         columns, rows = self.profiles(0) ** 2, self.profiles(1) ** 2
-        self._column_basis, self._column_weights = map(self._tensor, _factorise(columns))
-        self._row_basis, self._row_weights = map(self._tensor, _factorise(rows))
+        self._window_sums = WindowSums(rows, columns, np.digitize(self.sigmas.min(1), WIDTH_GROUPS), self.device)
         self._areas = self._tensor(columns.sum(1) * rows.sum(1))
         self._intensities = self._tensor(self.intensities.T)
 
@@ -73,17 +72,10 @@ class RBF:
         s -= mean
         centres = self._intensities - mean[..., 0]  # (n, channels, neurons)
         images = torch.cat([s, s.square().sum(1, keepdim=True)], 1)
-        sums = ((self._row_basis.T @ images @ self._column_basis) @ self._column_weights).mul_(self._row_weights).sum(2)
+        sums = self._window_sums(images.flatten(0, 1)).unflatten(0, images.shape[:2])
         distance = sums[:, -1] + (centres * (centres * self._areas - 2 * sums[:, :-1])).sum(1)
         # The bound keeps activations, and gradients taken through them, clear of slow denormal floats.
         return torch.exp(-(distance / (2 * self.intensity_sigma**2)).clamp_(0, 25))
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(np.ascontiguousarray(array), dtype=torch.float32, device=self.device)
-
-
-def _factorise(profiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(neurons, pixels) → a basis (pixels, rank) and weights (rank, neurons), whose product is the transpose."""
-    basis, values, _ = np.linalg.svd(profiles.T, full_matrices=False)
-    basis = basis[:, values > BASIS_TOLERANCE * values[0]]
-    return basis, basis.T @ profiles.T

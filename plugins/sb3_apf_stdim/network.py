@@ -35,7 +35,7 @@ class RandomCNN(nn.Module):
         )
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d | nn.Linear):
-                nn.init.orthogonal_(layer.weight, nn.init.calculate_gain("relu"))  # type: ignore[arg-type]
+                nn.init.orthogonal_(layer.weight, nn.init.calculate_gain("relu"))
                 nn.init.zeros_(layer.bias)  # type: ignore[arg-type]
         self.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 

@@ -1,6 +1,6 @@
 """The `wnet` and `unet` encoders."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -25,6 +25,7 @@ class SingleUNet(nn.Module):
     dim = CODE[0] * CODE[1]
     frames, updates = 10_000, 4_000
     median: Tensor
+    nets: Any  # a ModuleList of UNets
 
     def __init__(self, context: Context, batch_size: PositiveInt = 16, learning_rate: PositiveFloat = 2e-3) -> None:
         super().__init__()

@@ -28,6 +28,7 @@ class ExtendedDQN(DQN):
     :param priority_beta: the exponent of the importance weights at the start; it rises to 1 by the end
     """
 
+    _loss: Tensor | None
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = DQN.policy_aliases | {
         "DuelingMlpPolicy": DuelingMlpPolicy,
         "DuelingCnnPolicy": DuelingCnnPolicy,
@@ -88,7 +89,7 @@ class ExtendedDQN(DQN):
         if not deterministic and np.random.rand() < self.exploration_rate:
             return np.array([self.action_space.sample() for _ in observation]), state
         self._set_training_mode(False)
-        inputs = torch.from_numpy(np.require(observation, requirements="CW")).to(self.device, non_blocking=True)
+        inputs = torch.from_numpy(np.require(observation, requirements=["C", "W"])).to(self.device, non_blocking=True)
         with torch.no_grad():
             return self._run(self.policy._predict, inputs).cpu().numpy(), state
 
@@ -111,13 +112,16 @@ class ExtendedDQN(DQN):
             super()._setup_model()
         self._parameters = [parameter for parameter in self.q_net.parameters() if parameter.requires_grad]
         self._graphs: dict[tuple[str, torch.Size], Graphed] = {}
-        self._loss: Tensor | None = None
+        self._loss = None
 
     def _next_values(self, next_observations: Any) -> Tensor:
         values = self.q_net_target(next_observations)
         if self.double_q:
             return values.gather(1, self.q_net(next_observations).argmax(1, keepdim=True))
         return values.amax(1, keepdim=True)
+
+    def _losses(self, values: Tensor, targets: Tensor) -> Tensor:
+        return functional.smooth_l1_loss(values, targets, reduction="none")
 
     def _gradients(
         self,
@@ -134,7 +138,7 @@ class ExtendedDQN(DQN):
             discount = self.gamma if discounts is None else discounts
             targets = rewards + (1 - dones) * discount * self._next_values(next_observations)
         values = self.q_net(observations).gather(1, actions.long())
-        losses = functional.smooth_l1_loss(values, targets, reduction="none").squeeze(1)
+        losses = self._losses(values, targets).squeeze(1)
         loss = (losses if weights is None else losses * weights).mean()
         # A fused optimiser reads a gradient as if it were laid out like its parameter.
         gradients = [g.contiguous() for g in torch.autograd.grad(loss, self._parameters, materialize_grads=True)]

@@ -60,8 +60,8 @@ class DuelingMlpPolicy(DQNPolicy):
         return DuelingQNetwork(**arguments, stream_arch=self.stream_arch).to(self.device)
 
     @staticmethod
-    def _with_defaults(kwargs: dict[str, Any]) -> dict[str, Any]:
-        return kwargs
+    def _with_defaults(policy_kwargs: dict[str, Any]) -> dict[str, Any]:
+        return policy_kwargs
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | {"stream_arch": self.stream_arch}
@@ -77,5 +77,5 @@ class DuelingMultiInputPolicy(DuelingMlpPolicy):
     """For Dict observations."""
 
     @staticmethod
-    def _with_defaults(kwargs: dict[str, Any]) -> dict[str, Any]:
-        return {"features_extractor_class": CombinedExtractor, **kwargs}
+    def _with_defaults(policy_kwargs: dict[str, Any]) -> dict[str, Any]:
+        return {"features_extractor_class": CombinedExtractor, **policy_kwargs}

@@ -9,7 +9,7 @@ from sb3_apf.agents.dqn import ExtendedDQN
 
 
 class RBQN(ExtendedDQN):
-    """A linear Q-function with no target network, for observations that are features: see `FeatureWrapper`."""
+    """A linear Q-function with a squared loss and no target network, on features: see `FeatureWrapper`."""
 
     def __init__(
         self,
@@ -26,3 +26,7 @@ class RBQN(ExtendedDQN):
 
     def _next_values(self, next_observations: Any) -> Tensor:
         return self.q_net(next_observations).amax(1, keepdim=True)
+
+    def _losses(self, values: Tensor, targets: Tensor) -> Tensor:
+        # DQN's Huber loss assumes clipped rewards. It would treat a rare reward of 100 as an outlier, and ignore it.
+        return (values - targets).square()

@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from sb3_apf.agents.observations import SMALL, PlainObservations, SharedFrames
 from sb3_apf.agents.priorities import Priorities
+from sb3_apf.allocator import keep_freed_memory
 from sb3_apf.batches import Batch
 from sb3_apf.errors import UserError
 from sb3_apf.infos import DEFERRED_SHAPING
@@ -55,6 +56,7 @@ class FrameReplayBuffer(ReplayBuffer):
         self.optimize_memory_usage, self.handle_timeout_termination = False, handle_timeout_termination
         self.n_steps, self.gamma = n_steps, gamma
         self._frame_stack, self._priority_alpha = frame_stack, priority_alpha
+        keep_freed_memory()
         self.reset()
 
     def reset(self) -> None:

@@ -48,15 +48,15 @@ def verdicts(results: Results) -> list[Verdict]:
     for baseline, method in results.comparisons:
         games = results.games_with(baseline, method).values()
         for measure in MEASURES:
-            sides = [[game.cells[name].measure(measure) for game in games] for name in (method, baseline)]
+            ours, theirs = ([game.cells[name].measure(measure) for game in games] for name in (method, baseline))
             found.append(
                 Verdict(
                     baseline,
                     method,
                     measure,
                     len(games),
-                    probability_of_improvement(*sides),
-                    improvement_p_value(*sides),
+                    probability_of_improvement(ours, theirs),
+                    improvement_p_value(ours, theirs),
                 )
             )
     return found

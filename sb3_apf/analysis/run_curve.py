@@ -18,9 +18,8 @@ def draw_run(folder: Path) -> Figure:
     games, diagnostics = read_games(folder), read_diagnostics(folder).dropna(axis=1, how="all")
     shown = [name for name in DIAGNOSTICS if name in diagnostics]
     figure = Figure(figsize=(9, 6.5 if shown else 4.2))
-    axes = figure.subplot_mosaic(
-        [["score"] * len(shown), shown] if shown else [["score"]], height_ratios=[2, 1][: 1 + bool(shown)]
-    )
+    layout: list = [["score"] * len(shown), shown] if shown else [["score"]]
+    axes = figure.subplot_mosaic(layout, height_ratios=[2, 1][: len(layout)])
     axis = axes["score"]
     axis.set(title=games.env, xlabel="Steps", ylabel="True score")
     if len(games.steps):

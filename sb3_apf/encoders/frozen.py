@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from sb3_apf.allocator import keep_freed_memory
 from sb3_apf.batches import Batch, arrays_of, is_finite, map_arrays
 from sb3_apf.encoders.contract import Context, Experience, LearningEncoder
 from sb3_apf.encoders.discovery import Installed
@@ -75,6 +76,7 @@ class FrozenEncoder:
             | own
             | self.budget.model_dump(include=None if self.learns else {"seed"})
         )
+        keep_freed_memory()
         self.ready = not self.learns
         self.picture: Path | None = None
 

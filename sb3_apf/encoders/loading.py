@@ -64,10 +64,7 @@ def build_encoder(
     installed = catalogue().find(encoder) if isinstance(encoder, str) else encoder
     source = installed.spec.source
     reader = SourceReader(venv, source, installed.spec.name)
-    if source == "observation":
-        space = venv.observation_space
-    else:
-        space = gym.spaces.Box(0, 255, reader.shape(), np.uint8)
+    space = venv.observation_space if source == "observation" else gym.spaces.Box(0, 255, reader.shape(), np.uint8)
     return FrozenEncoder(installed, space, task.game, get_device(device), settings)
 
 

@@ -148,7 +148,7 @@ def _play_and_encode(
     """Encodes as it plays, since 50,000 frames would take 5 GB."""
     sources = list(dict.fromkeys(["frame", "ram", *(encoder.source for encoder in encoders)]))
     embeddings = {encoder.name: np.zeros((steps, encoder.dim), np.float32) for encoder in encoders}
-    labels, games, fingerprints = [], [], []
+    labels, games, fingerprints = [], list[int](), []
     with closing(task.play(sources, seed + PROBE_SEED, "probe")) as play, progress_bar("Encoding", steps) as update:
         for start in range(0, steps, CHUNK):
             inputs, chunk_games = zip(*islice(play, min(CHUNK, steps - start)), strict=True)

@@ -5,7 +5,7 @@ from typing import Any
 import cv2
 import gymnasium as gym
 import numpy as np
-from ale_py import AtariEnv
+from ale_py.env import AtariEnv
 from pydantic import NonNegativeInt, PositiveInt
 from stable_baselines3.common.atari_wrappers import AtariWrapper, NoopResetEnv, StickyActionEnv
 from stable_baselines3.common.env_util import is_wrapped

@@ -5,7 +5,8 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
-from ale_py import ALEState, AtariEnv
+from ale_py import ALEState
+from ale_py.env import AtariEnv
 
 from sb3_apf.storage import State
 

@@ -112,17 +112,8 @@ def make_env(
     tap_kwargs = None
     if atari_kwargs or wants_atari_pipeline(spec, env_kwargs):
         tap_kwargs = check_arguments(AtariTap, atari_kwargs or {}, "AtariTap", reserved=["env"])
+    monitors = [{"filename": str(Path(monitor_dir, str(i)))} if monitor_dir else {} for i in range(n_envs)]
     # Workers get the spec itself, so they need not know the id.
-    makers = [
-        partial(
-            make_single,
-            spec,
-            env_kwargs,
-            tap_kwargs,
-            wrappers,
-            monitor_dir and {"filename": str(Path(monitor_dir, str(i)))},
-        )  # type: ignore[arg-type]
-        for i in range(n_envs)
-    ]
+    makers = [partial(make_single, spec, env_kwargs, tap_kwargs, wrappers, monitor) for monitor in monitors]
     default_stack = 1 if tap_kwargs is None else ATARI_FRAME_STACK
     return stack_and_transpose(vectorise(makers, vec_env, seed), frame_stack or default_stack)

@@ -67,5 +67,6 @@ class SourceReader:
     def _from_observations(self, observations: Batch) -> Batch:
         if self._source == "observation":
             return observations
-        assert isinstance(space := self._venv.observation_space, gym.spaces.Box)
+        space = self._venv.observation_space
+        assert isinstance(space, gym.spaces.Box)
         return np.stack([as_frame(image, is_image_space_channels_first(space)) for image in observations])

@@ -89,6 +89,6 @@ def restore_generators(model: BaseAlgorithm, state: State) -> None:
 
 def _replay_state(buffer: Any) -> State | None:
     if buffer is None or isinstance(buffer, FrameReplayBuffer):
-        return buffer and buffer.get_state()
+        return None if buffer is None else buffer.get_state()
     arrays = {k: v for k, v in vars(buffer).items() if all(isinstance(part, np.ndarray) for part in arrays_of(v))}
     return arrays | {"pos": buffer.pos, "full": buffer.full}

@@ -10,9 +10,11 @@ import gymnasium as gym
 import torch
 from stable_baselines3.common.atari_wrappers import AtariWrapper
 from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.running_mean_std import RunningMeanStd
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv, VecEnvWrapper, VecFrameStack, VecNormalize
 
+from sb3_apf.agents.table import ALGORITHMS
 from sb3_apf.encoders.features import FeatureWrapper
 from sb3_apf.encoders.frozen import FrozenEncoder
 from sb3_apf.envs.atari import AtariTap
@@ -20,7 +22,8 @@ from sb3_apf.envs.bookmark import Bookmark
 from sb3_apf.envs.factory import Wrapper, make_single, stack_and_transpose, vectorise
 from sb3_apf.envs.finite import RequireFinite
 from sb3_apf.envs.ids import find_spec, import_packages
-from sb3_apf.errors import UserError
+from sb3_apf.envs.sources import SourceReader
+from sb3_apf.errors import RunError, UserError
 from sb3_apf.experiments.config import RunConfig
 from sb3_apf.experiments.devices import choose_device
 from sb3_apf.experiments.expressions import find_class
@@ -31,7 +34,7 @@ from sb3_apf.storage import State
 
 
 class Pipeline:
-    """From the inside out: Monitor, the tap, `env_wrapper`, `vec_env_wrapper`, features, APF, normalisation, stacking."""
+    """From the inside: Monitor, the tap, the entry's wrappers, features, APF, then normalisation and stacking."""
 
     def __init__(self, config: RunConfig, n_envs: int | None = None, vec_env: str | None = None) -> None:
         import_packages(config.gym_packages)
@@ -51,6 +54,19 @@ class Pipeline:
             *([self.features.feature_encoder] if self.features else []),
             *([self.shaping.encoder] if self.shaping else []),
         ]
+
+    def try_encoders(self) -> None:
+        """Reset, and encode one real input, so that a plugin's wrong output is refused before any long work."""
+        inner = self.features or self.shaping
+        if inner is None:
+            return
+        observations = inner.venv.reset()
+        # With features, those are the only observations that the shaping's encoder sees.
+        for encoder in (e for i, e in enumerate(self.encoders()) if e.ready and (i == 0 or e.source != "observation")):
+            try:
+                encoder.encode(SourceReader(inner.venv, encoder.source, encoder.name).current(observations))
+            except RunError as error:
+                raise UserError(str(error)) from error
 
     def pretrain(self, device: torch.device) -> None:
         if self.features:
@@ -112,10 +128,15 @@ class Pipeline:
         if config.shaped:
             assert config.encoder is not None
             env = self.shaping = APFWrapper(env, config.encoder, config.encoder_kwargs, **config.apf)
+        steps = [partial(stack_and_transpose, frame_stack=entry.keys.frame_stack or 1)]
         if entry.normalize is not None:
             arguments = check_arguments(VecNormalize, entry.normalize, "normalize", ["venv"])
-            env = _blaming("normalize", VecNormalize, arguments, env)
-        return stack_and_transpose(env, entry.keys.frame_stack or 1)
+            # The Zoo normalises first. An off-policy agent stores what VecNormalize was given, so for it that must be last.
+            last = issubclass(ALGORITHMS[config.algo].agent, OffPolicyAlgorithm)
+            steps.insert(last, partial(_blaming, "normalize", VecNormalize, arguments))
+        for step in steps:
+            env = step(env)
+        return env
 
     def _layers(self) -> list[VecEnvWrapper]:
         layers, env = [], self.env
@@ -125,7 +146,7 @@ class Pipeline:
         return layers
 
     def _statistics(self) -> dict[str, RunningMeanStd]:
-        found = {}
+        found: dict[str, RunningMeanStd] = {}
         for i, layer in enumerate(layer for layer in self._layers() if isinstance(layer, VecNormalize)):
             observed = vars(layer).get("obs_rms", {})
             parts = observed if isinstance(observed, dict) else {"": observed}

@@ -79,6 +79,7 @@ def _complete(config: RunConfig, encoder_chosen: bool) -> RunConfig:
     """Fill in what depends on the environment's spaces, and write out every default."""
     with closing(Pipeline(config, n_envs=1, vec_env="dummy")) as pipeline:
         space = pipeline.env.observation_space
+        pipeline.try_encoders()
     is_dict = isinstance(space, gym.spaces.Dict)
     images = any(map(is_image_space, space.spaces.values() if isinstance(space, gym.spaces.Dict) else [space]))
     if images and not encoder_chosen:

@@ -49,7 +49,7 @@ def estimate(config: RunConfig, model: BaseAlgorithm, pipeline: Pipeline) -> Nee
         settings, row = pipeline.shaping.settings, 4 * pipeline.shaping.encoder.dim
         stored = min(settings.memory_mb * 1e6, row * min(steps, settings.capacity * settings.max_states))
         shaping = stored + row * min(steps, settings.max_states * model.n_envs)
-    frames = [e.budget.frames * np.prod(e.space.shape or 1) for e in pipeline.encoders() if not e.ready]
+    frames = [e.budget.frames * float(np.prod(e.space.shape or 1)) for e in pipeline.encoders() if not e.ready]
     fixed = PROCESS + (WORKER * model.n_envs if config.vec_env == "subproc" else 0)
     kept = 2 * weights + shaping
     return Needs(

@@ -48,7 +48,7 @@ class Supervisor(BaseCallback):
         self.recent: deque[float] = deque(own["recent"], maxlen=RECENT_GAMES)
         self.best: float | None = own["best"]
         self._evaluated_at = own["evaluated_at"]
-        self._stop_requested = False
+        self._stop_requested, self._requested_at = False, 0.0
 
     @contextmanager
     def stopping_on_signals(self) -> Iterator[None]:

@@ -30,7 +30,8 @@ class PotentialNetwork:
         self._generator = torch.Generator().manual_seed(seed)
         self._moments = RunningMeanStd(shape=(dim,))
         # What inputs are standardised by. It follows `_moments` only in `fit`, so that P is fixed in between.
-        self._mean, self._gain = np.zeros(dim, np.float32), np.ones(dim, np.float32)
+        self._mean: np.ndarray = np.zeros(dim, np.float32)
+        self._gain: np.ndarray = np.ones(dim, np.float32)
         self.updates = 0
 
     def __call__(self, z: np.ndarray) -> np.ndarray:
