@@ -1,1 +1,1 @@
-"""Default settings in the RL Zoo's format, presets and study files. Installed as `sb3_apf.zoo_configs`."""
+"""Default settings in the RL Zoo's format, presets and study files. Installed as `sb3_apf_zoo_configs`."""

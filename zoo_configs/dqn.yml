@@ -69,9 +69,7 @@ APF/DoomBasic-v0: &doom
   exploration_fraction: 0.2
   exploration_final_eps: 0.01
 
-APF/DoomHealthGathering-v0:
-  <<: *doom
-  n_timesteps: 50000
+APF/DoomHealthGathering-v0: *doom
 
 default:
   n_timesteps: !!float 1e6

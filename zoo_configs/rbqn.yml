@@ -11,17 +11,18 @@ default: &default
   batch_size: 256
   buffer_size: 50000
   learning_starts: 256
-  train_freq: 1
+  train_freq: 4
   exploration_fraction: 0.1
   exploration_final_eps: 0.01
 
 APF/DoomBasic-v0:
   <<: *default
   n_timesteps: 25000
+  train_freq: 2
 
 APF/DoomHealthGathering-v0:
   <<: *default
-  n_timesteps: 50000
+  n_timesteps: 25000
 
 atari:
   <<: *default

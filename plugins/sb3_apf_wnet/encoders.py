@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sb3_apf.plugin import Context, Experience, draw_rows, minimise, resize
-from sb3_apf_wnet.unet import CODE, GRID, HEIGHT, PATCH_VALUES, WIDTH, UNet, to_images, to_patches
+from sb3_apf_wnet.unet import CELLS, GRID, HEIGHT, PATCH_VALUES, WIDTH, UNet, to_images, to_patches
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,8 +22,8 @@ PICTURE_COLUMNS = 6
 class SingleUNet(nn.Module):
     """One U-Net, which works on the difference between a frame and the median frame."""
 
-    dim = CODE[0] * CODE[1]
-    frames, updates = 10_000, 4_000
+    dim = CELLS
+    frames, updates = 10_000, 3_500
     median: Tensor
     nets: Any  # a ModuleList of UNets
 

@@ -10,6 +10,7 @@ HEIGHT, WIDTH, PATCH = 208, 160, 8
 PATCH_VALUES = PATCH * PATCH * 3
 GRID = (HEIGHT // PATCH, WIDTH // PATCH)
 CODE = (13, 10)
+CELLS, CELL_VALUES = CODE[0] * CODE[1], 8
 
 
 def to_patches(frames: Tensor) -> Tensor:
@@ -36,6 +37,32 @@ class Place(nn.Module):
         return x + self.bias
 
 
+class Gather(nn.Module):
+    """(n, 8, 13, 10) → (n, 1, 13, 10): each cell's own value, plus a linear mix of the whole screen.
+
+    Without the mix, a busy cell has one number for all that is in it, while the numbers of empty cells go unused.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mix = nn.Linear(CELL_VALUES * CELLS, CELLS)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x[:, :1] + self.mix(x.flatten(1)).view(-1, 1, *CODE)
+
+
+class Scatter(nn.Module):
+    """The mirror image of `Gather`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.mix = nn.Linear(CELLS, CELL_VALUES * CELLS)
+
+    def forward(self, code: Tensor) -> Tensor:
+        x = code + self.mix(code.flatten(1)).view(-1, CELL_VALUES, *CODE)
+        return x.contiguous(memory_format=torch.channels_last)
+
+
 class UNet(nn.Module):
     def __init__(self, fine: int = 32, coarse: int = 64) -> None:
         super().__init__()
@@ -47,10 +74,12 @@ class UNet(nn.Module):
             nn.ReLU(inplace=True),
             nn.Conv2d(coarse, coarse, 3, padding=1),
             nn.ReLU(inplace=True),
-            nn.Conv2d(coarse, 1, 1),
+            nn.Conv2d(coarse, CELL_VALUES, 1),
+            Gather(),
         )
         self.up = nn.Sequential(
-            nn.Conv2d(1, coarse, 3, padding=1),
+            Scatter(),
+            nn.Conv2d(CELL_VALUES, coarse, 3, padding=1),
             Place(coarse, CODE),
             nn.ReLU(inplace=True),
             nn.Conv2d(coarse, coarse, 3, padding=1),
@@ -61,7 +90,7 @@ class UNet(nn.Module):
             nn.Conv2d(fine, PATCH_VALUES, 1),
         )
         for layer in self.modules():
-            if isinstance(layer, nn.Conv2d):
+            if isinstance(layer, nn.Conv2d) and CELL_VALUES not in (layer.in_channels, layer.out_channels):
                 nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
                 nn.init.zeros_(layer.bias)  # type: ignore[arg-type]
         nn.init.zeros_(self.up[-1].weight)  # type: ignore[arg-type]

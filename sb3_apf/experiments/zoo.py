@@ -62,7 +62,7 @@ class Entry:
 
 def shipped(name: str) -> Path:
     """A file in `zoo_configs/`."""
-    return Path(str(files("sb3_apf.zoo_configs").joinpath(name)))
+    return Path(str(files("sb3_apf_zoo_configs").joinpath(name)))
 
 
 def find_entry(path: Path, env_id: str, is_atari: bool) -> dict[str, Any] | None:
