@@ -1,4 +1,4 @@
-"""The agents that are timed. Each is built with the same Zoo settings, and brought to a steady state with learning on."""
+"""The agents that are timed. Each has the same Zoo settings, and is brought to a steady state with learning on."""
 
 import time
 import warnings

@@ -1,4 +1,4 @@
-"""How often the report's tests find a difference between identical methods, and how often its intervals cover the truth."""
+"""How often the report's tests find a difference that is not there, and how often its intervals cover the truth."""
 
 import numpy as np
 from scipy import stats

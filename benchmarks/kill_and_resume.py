@@ -1,4 +1,4 @@
-"""Kill a run with SIGKILL again and again, every third time in the middle of a save, and check that it ends unharmed."""
+"""Kill a run with SIGKILL again and again, every third time during a save, and check that it ends unharmed."""
 
 import argparse
 import csv
@@ -88,7 +88,8 @@ def main():
     assert all(ours.equals(theirs) for ours, theirs in zip(logs, whole_logs, strict=True))
     assert all(torch.equal(weights[key], whole_weights[key]) for key in weights)
     print(
-        f"{arguments.kills} kills, {in_saves} during a save; the most lost was {max(losses)} steps, saving every {SAVE_FREQ}."
+        f"{arguments.kills} kills, {in_saves} during a save; "
+        f"the most lost was {max(losses)} steps, saving every {SAVE_FREQ}."
     )
     print("The run ended with the same weights and logs as an unbroken run.")
 

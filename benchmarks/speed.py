@@ -14,6 +14,7 @@ from statistics import median
 from arms import Arm, serve
 
 FLOAT32 = {"policy_kwargs": {"features_extractor_kwargs": {"precision": "float32"}}}
+BFLOAT16 = {"policy_kwargs": {"features_extractor_kwargs": {"precision": "bfloat16"}}}
 PARTS = ["environment", "acting", "replay", "update", "encoder", "potential", "other", "total"]
 MEMORY_TRANSITIONS = 100_000
 
@@ -100,18 +101,16 @@ def atari(options):
         if "ppo" in options.parts:
             arms = stock_arms("ppo") | {
                 "wnet": Arm("cli", "ppo", "wnet"),
-                "float32": Arm("cli", "ppo", "wnet", hyperparams=FLOAT32),
+                "bfloat16": Arm("cli", "ppo", "wnet", hyperparams=BFLOAT16),
             }
             ppo = race(arms, f"ALE/{game}-v5", 1024, argparse.Namespace(**vars(options) | {"repeats": 3}), first)
             cells |= {
                 "APF-WNet-PPO against stock PPO": faster(ppo, "wnet"),
-                "The same in float32 ": faster(ppo, "float32"),
+                "The same in bfloat16 (not the default)": faster(ppo, "bfloat16"),
             }
         for name, cell in cells.items():
             rows.setdefault(name, []).append(cell)
-    print_table(
-        ["Work (steps/s: ours / stock)", *options.games], [[name.strip(), *cells] for name, cells in rows.items()]
-    )
+    print_table(["Work (steps/s: ours / stock)", *options.games], [[name, *cells] for name, cells in rows.items()])
     print_table(
         [f"ms a step on {options.games[0]}", *PARTS],
         [[name, *(f"{parts.get(p, 0):.2f}" for p in PARTS)] for name, parts in breakdown.items()],

@@ -83,6 +83,15 @@ def test_each_of_wnets_two_nets_improves_on_unseen_frames():
     assert both < min(first, mean)
 
 
+def test_wnets_shortcut_gives_the_code_of_the_residual(frames):
+    encoder = load_encoder("wnet", "ALE/MsPacman-v5", device="cpu", frames=80, updates=10, learning_rate=0.01)
+    (first, second), changes = encoder.model.nets, encoder.model._changes(frames)
+    with torch.no_grad():
+        plain = torch.cat([first.encode(changes), second.encode(changes - first(changes))], 1).flatten(1)
+        assert first(changes).abs().max() > 0.01
+    assert encoder.encode(frames) == pytest.approx(plain.numpy(), abs=1e-4)
+
+
 def test_a_cold_cache_a_warm_one_and_a_rebuilt_one_give_the_same_encoder(empty_cache, frames, capsys):
     def load(**settings):
         state = torch.get_rng_state(), np.random.get_state()[2]

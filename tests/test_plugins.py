@@ -43,7 +43,10 @@ def test_the_example_installs_with_pip_and_trains():
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-index", "--no-build-isolation"]
     subprocess.run([*pip, "--target", "site", "./example"], check=True)
     assert "sb3-apf-example" in finish(start("plugins", ["site"]))
-    command = f"train --algo dqn --env ALE/Breakout-v5 --encoder thumbnail --encoder-kwargs side:8 -n 1200 --seed 0 {EAGER_FLAGS}"
+    command = (
+        "train --algo dqn --env ALE/Breakout-v5 --encoder thumbnail "
+        f"--encoder-kwargs side:8 -n 1200 --seed 0 {EAGER_FLAGS}"
+    )
     assert "Shaping     active" in finish(start(command, ["site"]))
 
 

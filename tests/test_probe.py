@@ -45,5 +45,5 @@ def test_the_command_compares_encoders_with_both_floors(capsys):
     assert cli("probe --encoder ram rbf --env ALE/Breakout-v5 --steps 1500 --csv f1.csv") == 0
     f1 = pd.read_csv("f1.csv", index_col=0)["mean"]
     assert list(f1.index) == ["majority class", "random-cnn", "ram", "rbf"]
-    assert f1["ram"] > f1["majority class"] + 0.1
+    assert f1["random-cnn"] > f1["majority class"] + 0.1
     assert f"{f1['ram']:.3f}" in capsys.readouterr().out

@@ -46,12 +46,16 @@ def stopped(flags, monkeypatch, *steps):
     [
         f"{CARTPOLE} n_envs:2 prioritized_replay:true n_steps:3 learning_rate:lin_1e-3 target_update_interval:40",
         f"{CARTPOLE} replay_buffer_class:ReplayBuffer --apf preset:paper min_updates:2 train_every:1",
-        f"--algo ppo --env CartPole-v1 -n 1024 {EAGER_FLAGS} -params n_envs:2 n_epochs:2 batch_size:64 normalize:true frame_stack:2",
+        f"--algo ppo --env CartPole-v1 -n 1024 {EAGER_FLAGS} "
+        "-params n_envs:2 n_epochs:2 batch_size:64 normalize:true frame_stack:2",
         f"--algo ppo_lstm --env CartPole-v1 -n 768 {EAGER_FLAGS} -params n_envs:2 n_epochs:1 batch_size:64",
-        f"--algo td3 --env Pendulum-v1 -n 700 {EAGER_FLAGS} -params learning_starts:480 batch_size:8 policy_kwargs:dict(net_arch=[8])",
-        f"--algo dqn --env ALE/Breakout-v5 --encoder wnet --encoder-kwargs frames:80 updates:2 -n 800 --env-kwargs max_num_frames_per_episode:600 {EAGER_FLAGS} train_every:100"
+        f"--algo td3 --env Pendulum-v1 -n 700 {EAGER_FLAGS} "
+        "-params learning_starts:480 batch_size:8 policy_kwargs:dict(net_arch=[8])",
+        "--algo dqn --env ALE/Breakout-v5 --encoder wnet --encoder-kwargs frames:80 updates:2 -n 800 "
+        f"--env-kwargs max_num_frames_per_episode:600 {EAGER_FLAGS} train_every:100"
         " -params learning_starts:200 buffer_size:250 train_freq:16 exploration_fraction:1",
-        f"--algo ppo --env ALE/Qbert-v5 --encoder ram --features ram {SHORT_FLAGS} -n 768 {EAGER_FLAGS} -params n_envs:2 n_steps:32 batch_size:64 n_epochs:1",
+        f"--algo ppo --env ALE/Qbert-v5 --encoder ram --features ram {SHORT_FLAGS} -n 768 {EAGER_FLAGS} "
+        "-params n_envs:2 n_steps:32 batch_size:64 n_epochs:1",
     ],
     ids=["dqn", "paper", "ppo", "lstm", "td3", "atari dqn", "atari ppo"],
 )
@@ -119,7 +123,8 @@ def test_a_run_survives_sigkill_at_random_moments():
 def test_a_broken_environment_gives_a_clear_error_and_leaves_the_checkpoint_usable(flags, message, capsys):
     assert (
         cli(
-            f"train {COMMON} --algo dqn --env Noise-v0 -n 400 --save-freq 128 {SMALL_DQN} --env-kwargs fail_at:300 {flags}"
+            f"train {COMMON} --algo dqn --env Noise-v0 -n 400 "
+            f"--save-freq 128 {SMALL_DQN} --env-kwargs fail_at:300 {flags}"
         )
         == 1
     )

@@ -78,7 +78,7 @@ def test_identical_methods_rarely_differ_by_seed_but_usually_do_by_episode():
     by_seed, by_episode = (
         np.mean([(compare_thirds(*study, flag)[1] < 0.05).any() for study in studies]) for flag in (False, True)
     )
-    assert by_seed <= 0.05
+    assert by_seed <= stats.binom.ppf(0.95, 100, 0.05) / 100  # what a true rate of 5% can give in 100 studies
     assert by_episode > 0.8
     t, p = compare_thirds(method(gain=8), method())
     assert tally(t[:, 2], p[:, 2]) == Tally(2, 0, 0)

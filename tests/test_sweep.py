@@ -71,8 +71,8 @@ methods:
     output = finish(start("sweep study.yml"), 1)
     assert "2 of 4 runs finished" in output
     assert (
-        f"Failed: broken on Noise-v0, seed 1. See {folders('logs/study')[1] / 'train.log'}, which ends: Error: The environment returned a NaN"
-        in output
+        f"Failed: broken on Noise-v0, seed 1. See {folders('logs/study')[1] / 'train.log'}, "
+        "which ends: Error: The environment returned a NaN" in output
     )
     assert "".join(path.read_text() for path in Path("logs").rglob("train.log")).count("Pretraining unet") == 1
     assert "Missing: broken on Noise-v0, seed 0" in report("logs/study")

@@ -35,7 +35,8 @@ def models(monkeypatch):
 
 def test_the_main_job_fills_a_run_folder(models, capsys):
     run = train(
-        f"--algo dqn --encoder wnet {SHORT_ATARI} -n 400 {TINY_FLAGS} {EAGER_FLAGS} -params {QUICK_DQN} --seed 1 --eval-freq 400 --eval-episodes 2"
+        f"--algo dqn --encoder wnet {SHORT_ATARI} -n 400 {TINY_FLAGS} {EAGER_FLAGS} "
+        f"-params {QUICK_DQN} --seed 1 --eval-freq 400 --eval-episodes 2"
     )
     assert run == Path("logs/dqn/ALE-Qbert-v5_1")
     assert {path.name for path in run.glob("[!.]*")} == {
@@ -65,7 +66,8 @@ def test_each_encoder_trains_dqn_and_ppo_on_atari(encoder, algo, params):
     budget = TINY_FLAGS if encoder in ("wnet", "unet", "stdim") else ""
     flags = "--env ALE/Qbert-v5 --env-kwargs max_num_frames_per_episode:320"
     run = train(
-        f"--algo {algo} --encoder {encoder} {flags} -n 320 {budget} --apf min_episodes:2 train_every:100 -params {params} --seed 2"
+        f"--algo {algo} --encoder {encoder} {flags} -n 320 {budget} "
+        f"--apf min_episodes:2 train_every:100 -params {params} --seed 2"
     )
     summary = json.loads((run / "summary.json").read_text())
     assert summary["agent_updates"] > 0
@@ -102,7 +104,10 @@ def test_any_observation_space_is_shaped(space, algo):
 
 
 def test_workers_know_the_users_environment_and_give_the_same_run():
-    flags = f"--algo ppo --env Corridor-v0 --gym-packages toy_envs -n 256 {EAGER_FLAGS} -params n_envs:2 n_steps:64 normalize:dict(norm_obs=False)"
+    flags = (
+        f"--algo ppo --env Corridor-v0 --gym-packages toy_envs -n 256 {EAGER_FLAGS} "
+        "-params n_envs:2 n_steps:64 normalize:dict(norm_obs=False)"
+    )
     assert same_weights(train(flags) / "model.zip", train(f"{flags} --vec-env subproc") / "model.zip")
 
 
@@ -206,7 +211,10 @@ def test_the_script_suggests_a_mistyped_flag():
 
 
 def test_evaluating_during_training_changes_nothing_and_keeps_the_best(capsys):
-    flags = f"--algo dqn --env CartPole-v1 -n 1024 {EAGER_FLAGS} -params learning_starts:200 gradient_steps:8 normalize:true frame_stack:2"
+    flags = (
+        f"--algo dqn --env CartPole-v1 -n 1024 {EAGER_FLAGS} "
+        "-params learning_starts:200 gradient_steps:8 normalize:true frame_stack:2"
+    )
     plain, run = train(flags), train(f"{flags} --eval-freq 256 --eval-episodes 3 -tb board")
     assert same_weights(plain / "model.zip", run / "model.zip")
     assert games(plain).equals(games(run))
@@ -237,7 +245,8 @@ def test_evaluation_plays_whole_games_and_the_video_shows_the_potential():
 @pytest.mark.parametrize(("algo", "params", "encoder"), [("dqn", QUICK_DQN, "wnet"), ("ppo", QUICK_PPO, "stdim")])
 def test_encoder_potential_and_agent_all_live_on_the_gpu(algo, params, encoder, models):
     run = train(
-        f"--algo {algo} --encoder {encoder} {SHORT_ATARI} -n 400 {TINY_FLAGS} {EAGER_FLAGS} -params {params} --device auto --seed 1"
+        f"--algo {algo} --encoder {encoder} {SHORT_ATARI} "
+        f"-n 400 {TINY_FLAGS} {EAGER_FLAGS} -params {params} --device auto --seed 1"
     )
     shaper = models[0].env.shaper
     tensors = [

@@ -72,12 +72,13 @@ def test_the_zoos_own_atari_entry_selects_our_pipeline_once():
     ],
 )
 def test_the_real_zoo_trains_from_our_file_and_enjoy_opens_the_result(algo, env, file, params):
-    small = f"encoder: wnet\n        encoder_kwargs: {TINY}\n        min_episodes: 3"  # the file as shipped, but for the budget
+    small = f"encoder: wnet\n        encoder_kwargs: {TINY}\n        min_episodes: 3"  # only the budget changes
     Path(file).write_text((OURS / "rl_zoo" / file).read_text().replace("encoder: wnet", small))
     common = f"--algo {algo} --env {env} -f zoo --device cpu"
     output = finish(
         start(
-            f"{common} --conf-file {file} -n 1024 --seed 1 --eval-freq 1000 --eval-episodes 1 --log-interval 1 -params {params}",
+            f"{common} --conf-file {file} -n 1024 --seed 1 --eval-freq 1000 "
+            f"--eval-episodes 1 --log-interval 1 -params {params}",
             module="rl_zoo3.train",
         )
     )

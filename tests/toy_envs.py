@@ -1,4 +1,4 @@
-"""Small environments with known answers. Importing this registers them, so it also serves as a --gym-packages module."""
+"""Small environments with known answers. Importing this registers them, so it suits --gym-packages too."""
 
 import os
 import random

@@ -35,12 +35,7 @@ class SingleUNet(nn.Module):
         self.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def encode(self, frames: np.ndarray) -> Tensor:
-        residual, codes = self._changes(frames), []
-        for net in self.nets:
-            codes.append(net.down(residual))
-            if net is not self.nets[-1]:
-                residual -= net.up(codes[-1])
-        return torch.cat(codes, 1).flatten(1)
+        return self.nets[0].encode(self._changes(frames)).flatten(1)
 
     def fit(self, experience: Experience, updates: int) -> None:
         frames = experience.inputs
@@ -55,8 +50,8 @@ class SingleUNet(nn.Module):
 
     def reconstruct(self, frames: np.ndarray) -> dict[str, np.ndarray]:
         """The stages of the reconstruction by name, each (n, 208, 160, 3) on a scale of 0 to 1."""
-        stages = {"input": self._patches(frames)}
-        stages["out-u1"] = self.median + self.nets[0](self._changes(frames)) / GAIN
+        stages = {"input": self._patches(frames) / 255}
+        stages["out-u1"] = self.median / 255 + self.nets[0](self._changes(frames)) / GAIN
         if len(self.nets) == 2:
             stages["residual"] = stages["input"] - stages["out-u1"]
             stages["out-u2"] = self.nets[1](stages["residual"] * GAIN) / GAIN
@@ -83,13 +78,18 @@ class SingleUNet(nn.Module):
         )
 
     def _changes(self, frames: np.ndarray) -> Tensor:
-        return self._patches(frames).sub_(self.median).mul_(GAIN)
+        return self._patches(frames).sub_(self.median).mul_(GAIN / 255)
 
 
 class WNet(SingleUNet):
     """The first U-Net reconstructs the frame, and the second what the first one missed."""
 
     dim = 2 * SingleUNet.dim
+
+    def encode(self, frames: np.ndarray) -> Tensor:
+        (first, second), changes = self.nets, self._changes(frames)
+        code = first.encode(changes)
+        return torch.cat([code, second.encode_residual(changes, first, code)], 1).flatten(1)
 
     def _loss(self, frames: np.ndarray, times: np.ndarray) -> Tensor:
         # The first net's target is each pixel's median over three moments: it keeps what lasts and loses what moves.

@@ -5,6 +5,7 @@ Images are held as a 26×20 grid of 8×8 patches, so that no layer runs at full 
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 HEIGHT, WIDTH, PATCH = 208, 160, 8
 PATCH_VALUES = PATCH * PATCH * 3
@@ -14,10 +15,10 @@ CELLS, CELL_VALUES = CODE[0] * CODE[1], 8
 
 
 def to_patches(frames: Tensor) -> Tensor:
-    """uint8 (n, 208, 160, 3) → float (n, 192, 26, 20) in [0, 1], channels last in memory."""
+    """uint8 (n, 208, 160, 3) → float (n, 192, 26, 20), still from 0 to 255, channels last in memory."""
     words = frames.reshape(-1, GRID[0], PATCH, GRID[1], PATCH * 3).view(torch.int64)  # moves 8 bytes at a time
     patches = words.transpose(2, 3).contiguous().view(torch.uint8).view(-1, *GRID, PATCH_VALUES)
-    return patches.permute(0, 3, 1, 2).float().mul_(1 / 255)
+    return patches.permute(0, 3, 1, 2).float()
 
 
 def to_images(patches: Tensor) -> Tensor:
@@ -66,8 +67,8 @@ class Scatter(nn.Module):
 class UNet(nn.Module):
     def __init__(self, fine: int = 32, coarse: int = 64) -> None:
         super().__init__()
+        self.embed = nn.Conv2d(PATCH_VALUES, fine, 1)
         self.down = nn.Sequential(
-            nn.Conv2d(PATCH_VALUES, fine, 1),
             nn.ReLU(inplace=True),
             nn.Conv2d(fine, coarse, 4, stride=2, padding=1),
             Place(coarse, CODE),
@@ -87,13 +88,24 @@ class UNet(nn.Module):
             nn.ConvTranspose2d(coarse, fine, 2, stride=2),
             Place(fine, GRID),
             nn.ReLU(inplace=True),
-            nn.Conv2d(fine, PATCH_VALUES, 1),
         )
+        self.paint = nn.Conv2d(fine, PATCH_VALUES, 1)
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d) and CELL_VALUES not in (layer.in_channels, layer.out_channels):
                 nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
                 nn.init.zeros_(layer.bias)  # type: ignore[arg-type]
-        nn.init.zeros_(self.up[-1].weight)  # type: ignore[arg-type]
+        nn.init.zeros_(self.paint.weight)
 
     def forward(self, patches: Tensor) -> Tensor:
-        return self.up(self.down(patches))
+        return self.paint(self.up(self.encode(patches)))
+
+    def encode(self, patches: Tensor) -> Tensor:
+        return self.down(self.embed(patches))
+
+    def encode_residual(self, patches: Tensor, other: "UNet", other_code: Tensor) -> Tensor:
+        """`encode(patches − other(patches))`. `paint` and `embed` are linear, so the image between them is skipped."""
+        assert other.paint.bias is not None
+        embedding = self.embed.weight.flatten(1)
+        through = (embedding @ other.paint.weight.flatten(1))[..., None, None]
+        painted = functional.conv2d(other.up(other_code), through, embedding @ other.paint.bias)
+        return self.down(self.embed(patches).sub_(painted))

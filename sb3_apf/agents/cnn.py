@@ -26,7 +26,7 @@ def cpu_has_bfloat16() -> bool:
 
 
 class FastNatureCNN(NatureCNN):
-    """SB3's `NatureCNN`, with the same parameters, on channels-last tensors. It takes uint8 images as well as scaled ones.
+    """SB3's `NatureCNN`, with the same parameters, on channels-last tensors. It takes uint8 images too.
 
     :param features_dim: 0 leaves out the last layer, for dueling streams that start at the convolutions
     :param precision: of training batches. `auto` is bfloat16 on processors that have it, and float32 elsewhere.
@@ -38,7 +38,7 @@ class FastNatureCNN(NatureCNN):
         observation_space: spaces.Box,
         features_dim: int = 512,
         normalized_image: bool = False,
-        precision: Literal["auto", "float32", "bfloat16"] = "auto",
+        precision: Literal["auto", "float32", "bfloat16"] = "float32",
     ) -> None:
         if precision not in PRECISIONS:
             raise unknown("precision", precision, PRECISIONS)
@@ -77,7 +77,7 @@ def _cast(bias: Tensor | None, dtype: torch.dtype) -> Tensor | None:
 
 
 def _blocks(x: Tensor) -> Tensor:
-    """(n, C, H, W) → (n, 16C, H/4, W/4), channels last in memory. A ragged edge, which the stride never reaches, is cut."""
+    """(n, C, H, W) → (n, 16C, H/4, W/4), channels last in memory. The edge that no stride reaches is cut."""
     n, channels, rows, columns = len(x), x.shape[1], x.shape[2] // STRIDE, x.shape[3] // STRIDE
     x = x[:, :, : rows * STRIDE, : columns * STRIDE].contiguous()
     dtype = x.dtype

@@ -9,7 +9,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
-from sb3_apf.agents.cnn import PassesBytes, with_fast_cnn, with_fused_adam
+from sb3_apf.agents.cnn import FastNatureCNN, PassesBytes, with_fast_cnn, with_fused_adam
 
 
 class DuelingHead(nn.Module):
@@ -68,9 +68,17 @@ class DuelingMlpPolicy(DQNPolicy):
 
 
 class DuelingCnnPolicy(DuelingMlpPolicy):
-    """The two streams on the Nature CNN."""
+    """The two streams on the Nature CNN. It trains in bfloat16 on processors that have it: see docs/speed.md."""
 
-    _with_defaults = staticmethod(with_fast_cnn)
+    @staticmethod
+    def _with_defaults(policy_kwargs: dict[str, Any]) -> dict[str, Any]:
+        kwargs = with_fast_cnn(policy_kwargs)
+        if kwargs["features_extractor_class"] is FastNatureCNN:
+            kwargs["features_extractor_kwargs"] = {
+                "precision": "auto",
+                **(kwargs.get("features_extractor_kwargs") or {}),
+            }
+        return kwargs
 
 
 class DuelingMultiInputPolicy(DuelingMlpPolicy):

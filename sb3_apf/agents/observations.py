@@ -1,4 +1,4 @@
-"""How a replay buffer keeps observations. Rows are numbered from the first ever added, and the latest `rows` are kept."""
+"""How a replay buffer keeps observations. Rows are numbered from the first ever added; the latest are kept."""
 
 import numpy as np
 

@@ -40,7 +40,8 @@ class Verdict:
         interval = (
             "" if np.isnan(chance.low) else f", 95% interval {chance.low:.2f} to {chance.high:.2f}, p = {self.p:.2g}"
         )
-        return f"{self.method} against {self.baseline}, {self.measure}: {self.word} (probability of improvement {chance.value:.2f}{interval})"
+        evidence = f"probability of improvement {chance.value:.2f}{interval}"
+        return f"{self.method} against {self.baseline}, {self.measure}: {self.word} ({evidence})"
 
 
 def verdicts(results: Results) -> list[Verdict]:

@@ -84,7 +84,8 @@ class Results:
                 self.notes.append(f"{method} has no run on {', '.join(absent)}.")
             if few := [f"{env} ({count})" for env, count in counts.items() if 0 < count < ENOUGH_SEEDS]:
                 self.notes.append(
-                    f"Too few seeds: {method} has under {ENOUGH_SEEDS} on {', '.join(few)}. One gives no interval or test."
+                    f"Too few seeds: {method} has under {ENOUGH_SEEDS} on "
+                    f"{', '.join(few)}. One gives no interval or test."
                 )
 
     def games_with(self, *methods: str) -> dict[str, Game]:

@@ -87,9 +87,10 @@ def learning_curve(steps: ArrayLike, scores: ArrayLike, at: ArrayLike, window: f
 
     If none did, it is the latest game's score. Before the first game has ended it is NaN. `steps` is sorted.
     """
-    steps, totals = np.asarray(steps), np.concatenate([[0], np.asarray(scores).cumsum()])
-    last = np.searchsorted(steps, at, side="right")
-    first = np.minimum(np.searchsorted(steps, np.asarray(at) - window, side="right"), last - 1)
+    steps, totals = np.asarray(steps), np.append(0, np.asarray(scores, float).cumsum())
+    ends = np.asarray(at, float)
+    last = np.searchsorted(steps, ends, side="right")
+    first = np.minimum(np.searchsorted(steps, ends - window, side="right"), last - 1)
     return np.where(last > 0, (totals[last] - totals[first]) / (last - first), np.nan)
 
 

@@ -22,7 +22,8 @@ def run(
     interval = f", 95% interval {score.low:,.1f} to {score.high:,.1f}" if episodes > 1 else ""
     print(f"Mean score {score.value:,.1f}{interval}, over {episodes} whole game(s) of this one agent.")
     print(
-        f"Lowest {games.scores.min():,.1f}, highest {games.scores.max():,.1f}, mean length {games.lengths.mean():,.0f} steps."
+        f"Lowest {games.scores.min():,.1f}, highest {games.scores.max():,.1f}, "
+        f"mean length {games.lengths.mean():,.0f} steps."
     )
     if cut := int((games.lengths == LONGEST_GAME).sum()):
         print(f"{cut} game(s) did not end, and were cut at {LONGEST_GAME:,} steps.")

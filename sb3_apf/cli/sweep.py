@@ -33,7 +33,8 @@ def run(study: Path, log_folder: Path | None = None, workers: int | None = None,
         sweep(read, runs, root, workers)
     except KeyboardInterrupt:
         print(
-            f"\nStopped, with {sum(each.finished for each in runs)} of {len(runs)} runs finished. The same command carries on."
+            f"\nStopped, with {sum(each.finished for each in runs)} of {len(runs)} "
+            "runs finished. The same command carries on."
         )
         return INTERRUPTED
     failed = [each for each in runs if not each.finished]

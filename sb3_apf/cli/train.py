@@ -52,7 +52,8 @@ def describe(folder: Path, summary: "Summary") -> str:
         "Encoder": ", ".join(map(str, sorted(folder.glob("encoder-*.png")))),
         "Resume": None if summary.finished else f"sb3-apf train --resume {shlex.quote(str(folder))}",
     }
-    heading = f"{'Finished' if summary.finished else 'Stopped and saved at'} {summary.steps:,} steps in {timedelta(seconds=round(summary.seconds))}."
+    outcome = "Finished" if summary.finished else "Stopped and saved at"
+    heading = f"{outcome} {summary.steps:,} steps in {timedelta(seconds=round(summary.seconds))}."
     return "\n".join([heading, *(f"  {name:<11} {value}" for name, value in rows.items() if value)])
 
 

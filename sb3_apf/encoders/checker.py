@@ -21,7 +21,7 @@ FRAMES, UPDATES = 200, 3
 def check_encoder(encoder: str | EncoderSpec, env: str = "ALE/Pong-v5", **settings: Any) -> None:
     """Raise an error that names the first rule which `encoder` breaks on real inputs from `env`.
 
-    It takes an installed name, or a spec that is not installed yet. It fits for a few updates and leaves the cache alone.
+    It takes an installed name, or a spec. It fits for a few updates and leaves the cache alone.
     """
     installed = catalogue().find(encoder) if isinstance(encoder, str) else Installed(encoder, "a spec")
     task = Task.of(env)

@@ -22,7 +22,7 @@ from sb3_apf.randomness import seeded
 from sb3_apf.settings import Settings, check_arguments, keyword_parameters
 from sb3_apf.storage import State
 
-ROWS_AT_ONCE = 64  # keeps a network's activations in the processor's cache
+ROWS_AT_ONCE = 32  # keeps a network's activations in the processor's cache
 SMALL_INPUT = 4096  # bytes; rows no larger than this are encoded all at once
 
 
@@ -88,7 +88,8 @@ class FrozenEncoder:
             inputs.dtype != np.uint8 or inputs.ndim != len(self.space.shape or ()) + 1
         ):
             raise UserError(
-                f"{self.name!r} takes a uint8 batch of inputs like {self.space.shape}, not {inputs.dtype} {inputs.shape}."
+                f"{self.name!r} takes a uint8 batch of inputs like "
+                f"{self.space.shape}, not {inputs.dtype} {inputs.shape}."
             )
         if count == 0:
             return np.zeros((0, self.dim), np.float32)

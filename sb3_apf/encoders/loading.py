@@ -128,7 +128,8 @@ def _fit(encoder: FrozenEncoder, task: Task) -> None:
     sample = held_out_inputs(encoder, task, count=2, every=1)
     if encoder.space.shape is not None and (shape := arrays_of(sample)[0].shape[1:]) != encoder.space.shape:
         raise UserError(
-            f"{encoder.name!r} would be pretrained on inputs of shape {shape} and then given {encoder.space.shape}, since "
+            f"{encoder.name!r} would be pretrained on inputs of shape {shape} and "
+            f"then given {encoder.space.shape}, since "
             f"wrappers change them. Put sb3_apf.FrameTap inside those wrappers, or pass "
             f"encoder=load_encoder({encoder.name!r}, function_that_makes_the_wrapped_env)."
         )

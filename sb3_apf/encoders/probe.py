@@ -19,6 +19,7 @@ MIN_ENTROPY = 0.6  # nats; a label that hardly varies tests nothing
 PROBE_SEED = 2_000_003  # keeps the probe's games apart from pretraining's
 CHUNK = 256
 EPOCHS, PATIENCE, BATCH_SIZE, LEARNING_RATE = 60, 4, 512, 0.01
+FEWEST_BATCHES = 16  # in an epoch
 CATEGORIES = ("small object", "agent", "other position", "score, clock, lives", "miscellaneous")
 MAJORITY = "majority class"
 
@@ -87,9 +88,10 @@ def _fit_softmax(
     weights = torch.zeros(x.shape[1] + 1, classes, device=x.device, requires_grad=True)
     optimiser = torch.optim.Adam([weights], LEARNING_RATE * min(1, (256 / x.shape[1]) ** 0.5), fused=True)
     rows, x_validation, y_validation = torch.as_tensor(split.train), x[split.validation], y[split.validation]
+    batch_size = min(BATCH_SIZE, len(rows) // FEWEST_BATCHES + 1)
     best, best_accuracy, stale = weights.detach().clone(), -1.0, 0
     for _ in range(EPOCHS):
-        for batch in rows[torch.randperm(len(rows), generator=generator)].to(x.device).split(BATCH_SIZE):
+        for batch in rows[torch.randperm(len(rows), generator=generator)].to(x.device).split(batch_size):
             optimiser.zero_grad()
             logits = torch.addmm(weights[-1], x.index_select(0, batch), weights[:-1])
             torch.nn.functional.cross_entropy(logits, y[batch]).backward()

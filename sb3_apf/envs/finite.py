@@ -31,4 +31,5 @@ class RequireFinite(VecEnvWrapper):
         require_finite(observations, "observation")
         for i in dones.nonzero()[0]:
             require_finite(map_arrays(np.asarray, infos[i]["terminal_observation"]), "observation")
-        return observations, rewards, dones, infos
+        # Workers give float64 rewards and in-process environments float32. With one type, a run is the same on both.
+        return observations, rewards.astype(np.float32, copy=False), dones, infos

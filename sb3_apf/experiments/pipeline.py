@@ -131,7 +131,7 @@ class Pipeline:
         steps = [partial(stack_and_transpose, frame_stack=entry.keys.frame_stack or 1)]
         if entry.normalize is not None:
             arguments = check_arguments(VecNormalize, entry.normalize, "normalize", ["venv"])
-            # The Zoo normalises first. An off-policy agent stores what VecNormalize was given, so for it that must be last.
+            # The Zoo normalises first. An off-policy agent stores VecNormalize's input, so it needs that last.
             last = issubclass(ALGORITHMS[config.algo].agent, OffPolicyAlgorithm)
             steps.insert(last, partial(_blaming, "normalize", VecNormalize, arguments))
         for step in steps:

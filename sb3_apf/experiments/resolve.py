@@ -17,8 +17,8 @@ from sb3_apf.envs.ids import atari_game, find_spec, import_packages
 from sb3_apf.errors import UserError, require_extra
 from sb3_apf.experiments.config import RunConfig
 from sb3_apf.experiments.pipeline import Pipeline
-from sb3_apf.experiments.zoo import find_entry, interpret, named_items, shipped
-from sb3_apf.settings import keyword_parameters
+from sb3_apf.experiments.zoo import ZooKeys, find_entry, interpret, named_items, shipped
+from sb3_apf.settings import check_arguments, keyword_parameters
 from sb3_apf.shaping.settings import shaping_settings
 
 DEFAULT_TIMESTEPS = 1_000_000
@@ -93,7 +93,12 @@ def _complete(config: RunConfig, encoder_chosen: bool) -> RunConfig:
         for name, parameter in keyword_parameters(algorithm.agent).items()
         if isinstance(parameter.default, bool | int | float | str) and name not in SET_BY_FLAGS and name[0] != "_"
     }
-    hyperparams = {"policy": None, "n_envs": 1, **defaults, **config.hyperparams}
+    entry = interpret(config.hyperparams)
+    typed = check_arguments(algorithm.agent, entry.agent, config.algo, SET_BY_FLAGS, ZooKeys.model_fields)
+    typed |= entry.keys.model_dump(include=set(config.hyperparams))
+    # Numbers in one spelling, so that 5e3 and 5000 are the same run.
+    numbers = {key: value for key, value in typed.items() if isinstance(value, int | float)}
+    hyperparams = {"policy": None, "n_envs": 1, **defaults, **config.hyperparams, **numbers}
     hyperparams["policy"] = hyperparams["policy"] or algorithm.defaults[2 if is_dict else 1 if images else 0]
     encoders = pipeline.encoders()
     heavy = images or any(encoder.source == "frame" for encoder in encoders)

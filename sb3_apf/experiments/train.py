@@ -114,7 +114,8 @@ def _announce(config: RunConfig, model: BaseAlgorithm, pipeline: Pipeline, folde
     )
     if (starts := getattr(model, "learning_starts", 0)) >= (config.n_timesteps or 0):
         console.print(
-            f"The run ends at step {config.n_timesteps:,}, before learning starts at {starts:,}, so the agent will not learn. "
+            f"The run ends at step {config.n_timesteps:,}, "
+            f"before learning starts at {starts:,}, so the agent will not learn. "
             "Raise -n, or lower it with -params learning_starts:N."
         )
 

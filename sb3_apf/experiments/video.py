@@ -63,7 +63,7 @@ def film(run: Path, path: Path, *, best: bool = False, seed: int | None = None, 
 
 
 def draw_panel(traces: dict[str, deque[float]]) -> np.ndarray:
-    """A chart of the recent values of each trace, one above the other. OpenCV draws it 50 times faster than matplotlib."""
+    """A chart of the recent values of each trace, one above the other."""
     panel = np.full((HEIGHT, PANEL_WIDTH, 3), 255, np.uint8)
     for chart, (name, trace), colour in zip(np.split(panel, len(traces)), traces.items(), COLOURS, strict=True):
         values, top, bottom = np.array(trace), 44, len(chart) - 26

@@ -42,7 +42,7 @@ for _side in (_Loader, _Dumper):  # the dumper too, so that it quotes text which
         "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d[\d_]*\.?\d*|\.\d+)[eE][-+]?\d+$"), list("-+0123456789.")
     )
 # A name such as 2024-01-31 stays text.
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

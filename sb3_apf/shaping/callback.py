@@ -126,7 +126,8 @@ class APFCallback(BaseCallback):
             ]
         if not all(np.allclose(arrived, sent) for arrived, sent in checks):
             raise UserError(
-                f"A wrapper outside APFWrapper ({', '.join(self._strangers)}) changes rewards, and would clip or distort "
+                f"A wrapper outside APFWrapper ({', '.join(self._strangers)}) "
+                "changes rewards, and would clip or distort "
                 "the shaping. Put it inside APFWrapper."
             )
 
