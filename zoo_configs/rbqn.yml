@@ -7,7 +7,9 @@ default: &default
   features_kwargs:
     standardise: false
   frame_stack: 2
-  learning_rate: 0.01
+  gamma: 0.95
+  n_steps: 3
+  learning_rate: lin_5e-3
   batch_size: 256
   buffer_size: 50000
   learning_starts: 256
@@ -18,7 +20,6 @@ default: &default
 APF/DoomBasic-v0:
   <<: *default
   n_timesteps: 25000
-  train_freq: 2
 
 APF/DoomHealthGathering-v0:
   <<: *default

@@ -96,7 +96,7 @@ def learning_curve(steps: ArrayLike, scores: ArrayLike, at: ArrayLike, window: f
 
 def area_under_curve(curve: ArrayLike) -> np.ndarray:
     """For evenly spaced points along the last axis, divided by the width: the mean score during training."""
-    return np.nanmean(curve, axis=-1)
+    return np.nanmean(np.asarray(curve, float), axis=-1)
 
 
 def steps_to_reach(at: ArrayLike, curve: ArrayLike, target: float) -> float:
