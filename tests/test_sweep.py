@@ -75,7 +75,9 @@ methods:
         "which ends: Error: The environment returned a NaN" in output
     )
     assert "".join(path.read_text() for path in Path("logs").rglob("train.log")).count("Pretraining unet") == 1
-    assert "Missing: broken on Noise-v0, seed 0" in report("logs/study")
+    page = report("logs/study")
+    assert "Missing: broken on Noise-v0, seed 1" in page
+    assert "cut to the shortest" not in page  # the other broken run ended a game at step 1
 
 
 @pytest.mark.parametrize(

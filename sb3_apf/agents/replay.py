@@ -1,5 +1,6 @@
 """`FrameReplayBuffer`: SB3's replay buffer in an eighth of the memory, with n-step returns and priorities."""
 
+from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -69,7 +70,7 @@ class FrameReplayBuffer(ReplayBuffer):
         self.priorities = Priorities(self.rewards.size, self._priority_alpha) if self._priority_alpha else None
         self._added = 0
         self._previous: dict[str, np.ndarray] = {}
-        self._owed: list[tuple[int, Callable[[], np.ndarray]]] = []
+        self._owed: deque[tuple[int, Callable[[], np.ndarray]]] = deque()
 
     @property
     def nbytes(self) -> int:
@@ -84,8 +85,7 @@ class FrameReplayBuffer(ReplayBuffer):
         done: np.ndarray,
         infos: list[dict[str, Any]],
     ) -> None:
-        if len(self._owed) >= min(MOST_OWED / self.n_envs, self.buffer_size):
-            self.add_deferred_shaping()
+        self._settle(self._added - min(MOST_OWED // self.n_envs, self.buffer_size))
         before, after = self._parts(obs), self._parts(next_obs)
         follows = np.full(self.n_envs, bool(self._previous))
         for key, previous in self._previous.items():
@@ -109,9 +109,7 @@ class FrameReplayBuffer(ReplayBuffer):
         self._count(self._added + 1)
 
     def add_deferred_shaping(self) -> None:
-        owed, self._owed = self._owed, []
-        for row, term in owed:
-            self.rewards[row % self.buffer_size] += term()
+        self._settle(self._added)
 
     def sample(self, batch_size: int, env: VecNormalize | None = None) -> Any:
         if self.priorities:
@@ -128,8 +126,7 @@ class FrameReplayBuffer(ReplayBuffer):
     def transitions(self, slots: np.ndarray, env: VecNormalize | None = None) -> Any:
         positions, envs = np.divmod(slots, self.n_envs)
         first = last = self._added - 1 - (self._added - 1 - positions) % self.buffer_size
-        if self._owed and first.max() + self.n_steps > self._owed[0][0]:
-            self.add_deferred_shaping()
+        self._settle(first.max() + self.n_steps - 1)
         discounts = None
         if self.n_steps == 1:
             rewards = self._normalize_reward(self.rewards[positions, envs][:, None], env)
@@ -171,6 +168,12 @@ class FrameReplayBuffer(ReplayBuffer):
     def __getstate__(self) -> dict[str, Any]:
         self.add_deferred_shaping()  # for SB3's save_replay_buffer
         return vars(self)
+
+    def _settle(self, last_row: int) -> None:
+        """Add the terms up to that row and no further, so that the frames after it can go on waiting for a batch."""
+        while self._owed and self._owed[0][0] <= last_row:
+            row, term = self._owed.popleft()
+            self.rewards[row % self.buffer_size] += term()
 
     def _count(self, added: int) -> None:
         self._added, self.pos, self.full = added, added % self.buffer_size, added >= self.buffer_size

@@ -94,14 +94,15 @@ class Results:
     def _arrange(self, env: str, runs: list[Run]) -> Game:
         counted = [run for run in runs if run.finished]
         if {run.method for run in counted} != {run.method for run in runs}:
-            counted = runs  # or some method would vanish from this game
+            # Or some method would vanish. A run that has hardly begun would cut all the others down to its length.
+            furthest = max(run.length for run in runs)
+            counted = [run for run in runs if run.finished or run.length >= furthest / 2]
+        uncounted = [run for run in runs if not any(run is other for other in counted)]
         if unfinished := sum(not run.finished for run in runs):
-            use = (
-                "They count as far as they have got."
-                if counted is runs
-                else "They are drawn dotted, and count in no statistic."
+            self.notes.append(
+                f"{env}: {unfinished} of {len(runs)} runs are unfinished. {unfinished - len(uncounted)} count as far "
+                f"as they have got, and {len(uncounted)} are only drawn, dotted."
             )
-            self.notes.append(f"{env}: {unfinished} of {len(runs)} runs are unfinished. {use}")
         horizon, longest = min(run.length for run in counted), max(run.length for run in counted)
         if longest > horizon * (1 + UNEQUAL):
             self.notes.append(
@@ -118,4 +119,4 @@ class Results:
         cells = {
             name: Cell(group, np.array([curve_of(run, horizon) for run in group])) for name, group in by_method.items()
         }
-        return Game(horizon, cells, [] if counted is runs else [run for run in runs if not run.finished])
+        return Game(horizon, cells, uncounted)

@@ -36,7 +36,7 @@ def check_encoder(encoder: str | EncoderSpec, env: str = "ALE/Pong-v5", **settin
     with closing(fresh_env(env)) as venv:
         first, twin, blank = (build_encoder(installed, venv, task, settings, "cpu") for _ in range(3))
     if first.learns:
-        experience = task.collect(first.source, FRAMES, 0, first.name)
+        experience = task.collect(first.source, FRAMES, 0, first.name, shape=first.space.shape)
         for each in (first, twin):
             each.budget = each.budget.model_copy(update={"updates": UPDATES})
             each.fit(experience)

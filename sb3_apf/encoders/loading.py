@@ -117,7 +117,7 @@ def held_out_inputs(
     encoder: FrozenEncoder, task: Task, count: int = PICTURE_INPUTS, every: int = PICTURE_EVERY
 ) -> Batch:
     seed = (encoder.budget.seed + HELD_OUT_SEED) % 2**32
-    with seeded(seed), closing(task.play([encoder.source], seed, encoder.name)) as steps:
+    with seeded(seed), closing(task.play([encoder.source], seed, encoder.name, encoder.space.shape)) as steps:
         return concatenate(
             [batch for i, ((batch,), _) in zip(range(count * every), steps, strict=False) if i % every == 0]
         )
@@ -137,7 +137,7 @@ def _fit(encoder: FrozenEncoder, task: Task) -> None:
         f"Pretraining {encoder.name}: {budget.frames:,} frames of random play, then {budget.updates:,} updates."
     )
     with seeded(budget.seed):
-        experience = task.collect(encoder.source, budget.frames, budget.seed, encoder.name)
+        experience = task.collect(encoder.source, budget.frames, budget.seed, encoder.name, shape=encoder.space.shape)
     encoder.fit(experience)
     encoder.encode(sample)  # weights that give NaN or a wrong shape must not reach the cache
 

@@ -1,5 +1,6 @@
 """The environment as an encoder knows it: enough to make fresh copies and play them at random."""
 
+import math
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -15,12 +16,14 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from sb3_apf.batches import Batch, arrays_of, map_arrays
 from sb3_apf.encoders.contract import Experience
-from sb3_apf.envs.factory import make_single, vectorise, wants_atari_pipeline
+from sb3_apf.envs.factory import make_single, stack_and_transpose, vectorise, wants_atari_pipeline
 from sb3_apf.envs.ids import atari_game, find_spec
 from sb3_apf.envs.sources import SourceReader, spec_of
 from sb3_apf.envs.taps import FrameTap
 from sb3_apf.errors import UserError
 from sb3_apf.progress import progress_bar
+
+Shape = tuple[int, ...] | None
 
 
 @dataclass(frozen=True)
@@ -48,14 +51,20 @@ class Task:
             return cls.from_spec(spec, {}) if spec else cls(None)
         return cls(lambda: FrameTap(Monitor(env())))
 
-    def play(self, sources: Sequence[str], seed: int, encoder: str) -> Generator[tuple[list[Batch], int], None, None]:
-        """Random play without end. Yields a batch of one for each source, and the number of the game."""
+    def play(
+        self, sources: Sequence[str], seed: int, encoder: str, shape: Shape = None
+    ) -> Generator[tuple[list[Batch], int], None, None]:
+        """Random play without end. Yields a batch of one for each source, and the number of the game.
+
+        Observations are stacked to have `shape`, if that can be done.
+        """
         if self.make is None:
             raise UserError(
                 f"The encoder {encoder!r} needs fresh copies of the environment, which has no Gymnasium id. "
                 f"Register it, or pass encoder=load_encoder({encoder!r}, function_that_makes_it)."
             )
-        with closing(vectorise([self.make], "dummy", seed)) as venv:
+        with closing(vectorise([self.make], "dummy", seed)) as plain:
+            venv = _stacked_to(plain, shape) if "observation" in sources else plain
             readers = [SourceReader(venv, source, encoder) for source in sources]
             observations, game = venv.reset(), 0
             while True:
@@ -63,10 +72,12 @@ class Task:
                 observations, _, dones, _ = venv.step(np.array([venv.action_space.sample()]))
                 game += int(dones[0])
 
-    def collect(self, source: str, count: int, seed: int, encoder: str, every: int = 1) -> Experience:
+    def collect(
+        self, source: str, count: int, seed: int, encoder: str, every: int = 1, shape: Shape = None
+    ) -> Experience:
         """`count` inputs from random play, one from each `every` steps."""
         games = np.zeros(count, np.int64)
-        with closing(self.play([source], seed, encoder)) as steps, progress_bar("Random play", count) as update:
+        with closing(self.play([source], seed, encoder, shape)) as steps, progress_bar("Random play", count) as update:
             for i in range(count):
                 for _ in range(every):
                     (batch,), games[i] = next(steps)
@@ -76,6 +87,13 @@ class Task:
                 if i % 100 == 99:
                     update(i + 1, "")
         return Experience(inputs, games)
+
+
+def _stacked_to(venv: VecEnv, shape: Shape) -> VecEnv:
+    space = venv.observation_space
+    if shape is None or shape == space.shape or not isinstance(space, gym.spaces.Box):
+        return venv
+    return stack_and_transpose(venv, math.prod(shape) // math.prod(space.shape))
 
 
 def _allocate(example: Batch, count: int) -> Batch:

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat, filter_excluded_keys
 
 from sb3_apf.analysis.run_files import EVALUATIONS, MONITOR, PROGRESS
@@ -31,7 +32,11 @@ class CsvLog(KVWriter):
         self.rows += 1
 
     def write(self, key_values: dict[str, Any], key_excluded: dict[str, tuple[str, ...]], step: int = 0) -> None:
-        self.append({"time/total_timesteps": step} | filter_excluded_keys(key_values, key_excluded, "csv"))
+        row = filter_excluded_keys(key_values, key_excluded, "csv")
+        # As Python floats, which is how a value that waited in a checkpoint comes back.
+        self.append(
+            {"time/total_timesteps": step} | {k: float(v) if isinstance(v, np.floating) else v for k, v in row.items()}
+        )
 
     def close(self) -> None:
         pass
