@@ -28,7 +28,8 @@ SlurmctldPort=16817
 SlurmdPort=16818
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 AuthType=auth/munge
-AuthInfo=socket=$home/munge.socket
+# A requeued job waits for its credential to expire, which by default takes two minutes.
+AuthInfo=socket=$home/munge.socket,cred_expire=15
 SlurmUser=root
 StateSaveLocation=$home/state
 SlurmdSpoolDir=$home/spool

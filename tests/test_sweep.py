@@ -122,13 +122,7 @@ def test_on_slurm_a_job_that_is_told_its_time_is_up_saves_is_requeued_and_resume
     job = subprocess.check_output(["squeue", "--noheader", "--array", "--format=%i"], text=True).split()
     job = next(name for name in job if name.endswith("_1"))
     subprocess.run(["scancel", "--signal=USR2", job], check=True)  # what Slurm sends before the time limit
-
-    def released():
-        """Slurm holds a requeued job back for two minutes, which a test need not wait out."""
-        subprocess.run(["scontrol", "update", f"JobId={job}", "StartTime=now"], capture_output=True)
-        return "Resuming from step" in (folders("logs/study")[1] / "train.log").read_text()
-
-    wait_for(released, timeout=300)
-    assert "2 of 2 runs finished" in finish(process)
+    assert "2 of 2 runs finished" in finish(process, timeout=400)
+    assert "Resuming from step" in (folders("logs/study")[1] / "train.log").read_text()
     for ours, local in zip(folders("logs/study"), folders("local"), strict=True):
         assert same_weights(ours / "model.zip", local / "model.zip")

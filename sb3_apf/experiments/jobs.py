@@ -30,9 +30,9 @@ class Job:
     machine: dict[str, Any]  #: settings such as `device`, which a study may change between attempts
     pretrain_only: bool = False
 
-    def start(self) -> BaseProcess:
+    def start(self, one_of_many: bool = True) -> BaseProcess:
         """Its output goes to the run's log. SIGTERM makes it save and stop."""
-        context: Any = multiprocessing.get_context("spawn" if sys.platform == "win32" else "forkserver")
+        context: Any = multiprocessing.get_context("forkserver" if one_of_many and sys.platform != "win32" else "spawn")
         context.set_forkserver_preload([__name__])  # torch is then imported once, not for every run
         process = context.Process(target=self._work)
         process.start()

@@ -2,6 +2,7 @@
 
 import getpass
 import math
+import signal
 import subprocess
 import time
 from collections.abc import Callable
@@ -32,10 +33,13 @@ class Requeueable:
         self._process: BaseProcess | None = None
 
     def __call__(self) -> None:
-        self._process = self.job.start()
+        # Slurm's warning goes to every process of the job, and would kill the run unsaved. The run inherits this mask.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR2})
+        self._process = self.job.start(one_of_many=False)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         while self._process.is_alive():  # not join(), which the signal handler may need to call
             time.sleep(0.5)
-        if self._process.exitcode in (INTERRUPTED, -15):
+        if self._process.exitcode in (INTERRUPTED, -signal.SIGTERM):
             time.sleep(SECONDS_TO_SAVE)  # Slurm's SIGTERM reached the run itself: wait to be requeued or cancelled
         if self._process.exitcode != 0:
             raise RunError(f"The run in {self.job.folder} ended with status {self._process.exitcode}.")
