@@ -2,7 +2,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from helpers import TINY, TINY_FLAGS, cli, finish, start
+from helpers import TINY, TINY_FLAGS, cli, finish, start, train
 from sb3_apf_ari.encoders import GAMES
 from sb3_apf_stdim.encoder import info_nce
 from stable_baselines3.common.vec_env import DummyVecEnv
@@ -119,6 +119,12 @@ def test_two_runs_that_start_together_pretrain_once(empty_cache):
     assert sum("Pretraining wnet" in output for output in outputs) == 1
     (picture,) = empty_cache.glob("*.png")
     assert all(str(picture) in output for output in outputs)
+
+
+def test_training_finds_what_pretrain_cached(empty_cache, capsys):
+    assert cli(f"pretrain --encoder unet --env ALE/Pong-v5 {TINY_FLAGS}") == 0
+    train(f"--algo dqn --env ALE/Pong-v5 --encoder unet {TINY_FLAGS} -n 8")
+    assert capsys.readouterr().err.count("Pretraining unet") == 1
 
 
 def test_pretrain_draws_an_encoder_that_needs_no_training(empty_cache, capsys):

@@ -71,6 +71,7 @@ def test_a_run_stopped_twice_and_moved_ends_as_an_unbroken_one(flags, monkeypatc
     assert same_weights(whole / "model.zip", moved / "model.zip")
     assert games(whole).equals(games(moved))
     assert progress(whole).equals(progress(moved))
+    assert progress(moved)["time/total_timesteps"].is_unique
     assert progress(whole)["apf/active"].max() == 1
     assert (whole / "evaluations.csv").read_text() == (moved / "evaluations.csv").read_text()
     assert not empty_cache.exists()

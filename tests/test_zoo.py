@@ -136,6 +136,7 @@ BOMB = "a: &a [0,0,0,0,0,0,0,0,0]\n" + "".join(
         ("default:\n  gamma: 0.9\n  gamma: 0.5", "line 3: 'gamma' is given twice"),
         ("default:\n\tgamma: 0.9", "line 2"),
         ("Acrobot-v1: {}", "no entry for 'CartPole-v1'"),
+        ("default:\n  gamma:\xa00.9\n  tau: 1", "no-break spaces"),
         ("", "must hold KEY: VALUE pairs"),
         ("default:\n  learning_rate: cos_1e-3", "learning_rate"),
         ("default:\n  policy_kwargs: \"open('made', 'w')\"", "policy_kwargs: cannot read"),
@@ -148,10 +149,10 @@ BOMB = "a: &a [0,0,0,0,0,0,0,0,0]\n" + "".join(
         ("default: &a [*a]", "aliases expand"),
         (BOMB, "aliases expand"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_a_bad_file_gets_one_error_and_nothing_in_it_is_run(text, message, capsys):
-    Path("bad.yml").write_text(text)
+    Path("bad.yml").write_text(text, encoding="utf-8")
     assert cli("train --algo dqn --env CartPole-v1 -conf bad.yml") == 2
     assert message in capsys.readouterr().err
     assert os.listdir() == ["bad.yml"]

@@ -8,8 +8,7 @@ default: &default
     standardise: false
   frame_stack: 2
   gamma: 0.95
-  n_steps: 3
-  learning_rate: lin_5e-3
+  learning_rate: lin_2e-2
   batch_size: 256
   buffer_size: 50000
   learning_starts: 256

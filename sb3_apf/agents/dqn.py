@@ -153,9 +153,10 @@ class ExtendedDQN(DQN):
         if self.device.type != "cuda" or not isinstance(self.q_net.features_extractor, FastNatureCNN):
             return function(*inputs)
         key = function.__name__, inputs[0].shape
-        if key not in self._graphs:
-            self._graphs[key] = Graphed(function, *inputs)
-        return self._graphs[key](*inputs)
+        with torch.cuda.device(self.device):
+            if key not in self._graphs:
+                self._graphs[key] = Graphed(function, *inputs)
+            return self._graphs[key](*inputs)
 
     def _set_training_mode(self, mode: bool) -> None:
         if self.policy.training != mode:  # the switch visits every layer

@@ -11,6 +11,7 @@ CURVE = "curve.png"
 SUMMARY = "summary.json"
 LOG = "train.log"
 STUDY = "study.json"
+STEP = "time/total_timesteps"  # a column of progress.csv
 
 #: The keys of `config.yml` that do not change what a run learns, beyond rounding.
 INCIDENTAL = {

@@ -9,12 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sb3_apf.analysis.run_files import PROGRESS
+from sb3_apf.analysis.run_files import PROGRESS, STEP
 from sb3_apf.errors import UserError
 
 ATARI_ID = re.compile(r"^ALE/|NoFrameskip")
 ATARI_FRAMES_PER_STEP = 4
-STEP = "time/total_timesteps"
 DIAGNOSTICS = {
     "apf/separation": "Separation of unseen games",
     "apf/loss": "Loss of the potential",

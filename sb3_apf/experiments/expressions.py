@@ -45,7 +45,7 @@ def evaluate(text: str, key: str, kinds: tuple[type, ...] = ()) -> Any:
     if len(text) > MAX_LENGTH:
         raise UserError(f"{key}: the value is over the limit of {MAX_LENGTH:,} characters.")
     try:
-        return _value(ast.parse(text.strip(), mode="eval").body, resolve)
+        return _value(ast.parse(text.replace("\xa0", " ").strip(), mode="eval").body, resolve)
     except UserError:
         raise
     except (SyntaxError, ValueError, TypeError, ArithmeticError, RecursionError, MemoryError) as error:

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import time
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat, filter_excluded_keys
 
-from sb3_apf.analysis.run_files import EVALUATIONS, MONITOR, PROGRESS
+from sb3_apf.analysis.run_files import EVALUATIONS, MONITOR, PROGRESS, STEP
 from sb3_apf.errors import UserError
 from sb3_apf.storage import State, replacing, sync
 
@@ -22,21 +23,26 @@ class CsvLog(KVWriter):
     def __init__(self, path: Path, keep: int, columns: Sequence[str] = (), comment: str = "") -> None:
         self.path, self.rows = path, keep
         self._columns, self._comment = list(columns), comment
+        self._last_row: Mapping[str, Any] = {}
+        self._last_offset = 0
         self._rewrite()
 
     def append(self, row: Mapping[str, Any]) -> None:
         if new := sorted(row.keys() - set(self._columns)):
             self._rewrite(new)
         with self.path.open("a", encoding="utf-8", newline="") as file:
+            self._last_row, self._last_offset = row, file.tell()
             csv.DictWriter(file, self._columns, lineterminator="\n").writerow(row)
         self.rows += 1
 
     def write(self, key_values: dict[str, Any], key_excluded: dict[str, tuple[str, ...]], step: int = 0) -> None:
         row = filter_excluded_keys(key_values, key_excluded, "csv")
         # As Python floats, which is how a value that waited in a checkpoint comes back.
-        self.append(
-            {"time/total_timesteps": step} | {k: float(v) if isinstance(v, np.floating) else v for k, v in row.items()}
-        )
+        row = {STEP: step} | {k: float(v) if isinstance(v, np.floating) else v for k, v in row.items()}
+        if self._last_row.get(STEP) == step:  # as after an evaluation: each step has one row
+            os.truncate(self.path, self._last_offset)
+            row, self.rows = {**self._last_row, **row}, self.rows - 1
+        self.append(row)
 
     def close(self) -> None:
         pass
@@ -68,7 +74,7 @@ class RunLogs:
         self._started = time.time() - state["seconds"]
         header = f"#{json.dumps({'t_start': self._started, 'env_id': env_id})}\n"
         self.monitor = CsvLog(folder / MONITOR, state["rows"][0], ["r", "l", "t", "step"], header)
-        self.progress = CsvLog(folder / PROGRESS, state["rows"][1], ["time/total_timesteps"])
+        self.progress = CsvLog(folder / PROGRESS, state["rows"][1], [STEP])
         self.evaluations = CsvLog(folder / EVALUATIONS, state["rows"][2], ["step", "score", "length"])
         self.logger = Logger(str(folder), [self.progress, *([_TensorBoard(tensorboard, step)] if tensorboard else [])])
         for key, value in state["pending"].items():

@@ -60,7 +60,8 @@ def read_yaml(path: Path) -> dict[str, Any]:
         content = None if root is None else loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"Cannot read {path}{line}: {error.problem}.") from error
+        hint = " It has no-break spaces, as text from a web page may." if "\xa0".encode() in data else ""
+        raise UserError(f"Cannot read {path}{line}: {error.problem}.{hint}") from error
     except (yaml.YAMLError, ValueError) as error:
         raise UserError(f"Cannot read {path} as UTF-8 or UTF-16 YAML: {str(error).splitlines()[0]}.") from error
     if not isinstance(content, dict):
