@@ -8,6 +8,7 @@ import argparse
 import multiprocessing
 import os
 import platform
+import sys
 from contextlib import contextmanager
 from statistics import median
 
@@ -86,6 +87,7 @@ def atari(options):
     for game in options.games:
         first = breakdown if game == options.games[0] else None
         cells = {}
+        print(f"Timing {game}: a few minutes.", file=sys.stderr)
         if "dqn" in options.parts:
             arms = stock_arms("dqn") | {"bare": Arm("cli", "dqn"), "float32": Arm("cli", "dqn", hyperparams=FLOAT32)}
             arms |= {name: Arm("cli", "dqn", name) for name in ("wnet", "ari", "stdim", "rbf")} | {
@@ -103,7 +105,7 @@ def atari(options):
                 "wnet": Arm("cli", "ppo", "wnet"),
                 "bfloat16": Arm("cli", "ppo", "wnet", hyperparams=BFLOAT16),
             }
-            ppo = race(arms, f"ALE/{game}-v5", 1024, argparse.Namespace(**vars(options) | {"repeats": 3}), first)
+            ppo = race(arms, f"ALE/{game}-v5", 1024, options, first)
             cells |= {
                 "APF-WNet-PPO against stock PPO": faster(ppo, "wnet"),
                 "The same in bfloat16 (not the default)": faster(ppo, "bfloat16"),
@@ -148,10 +150,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", default=["dqn", "ppo", "cartpole", "memory"])
     parser.add_argument("--games", nargs="+", default=["Qbert", "Breakout", "MsPacman"])
-    parser.add_argument(
-        "--repeats", type=int, default=5, help="turns for each arm (always 3 for PPO, whose turn is long)"
-    )
-    parser.add_argument("--steps", type=int, default=252, help="in one turn of a DQN")
+    parser.add_argument("--repeats", type=int, default=3, help="turns for each arm")
+    parser.add_argument("--steps", type=int, default=300, help="in one turn of a DQN")
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     print(
