@@ -125,7 +125,8 @@ def test_double_q_n_steps_and_priorities_combine_with_shaping(agent):
         errors = expected + alive * discounts * ahead - online(batch.observations)[range(64), batch.actions.ravel()]
     np.random.seed(0)
     model.train(1, 64)
-    loss = (torch.nn.functional.smooth_l1_loss(errors, 0 * errors, reduction="none") * torch.tensor(weights)).mean()
+    losses = errors**2 if agent is RBQN else torch.nn.functional.smooth_l1_loss(errors, 0 * errors, reduction="none")
+    loss = (losses * torch.tensor(weights)).mean()
     assert model.logger.name_to_value["train/loss"] == pytest.approx(loss.item(), rel=1e-3)
     assert buffer.priorities.get_state()["leaves"].ravel()[slots] == pytest.approx(
         errors.abs().numpy() ** 0.6, abs=2e-3
