@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Iterable
 from importlib.util import find_spec
 
+DONE, FAILED, MISTAKE, INTERRUPTED = 0, 1, 2, 130  # exit statuses
 LONGEST_LIST = 40
 ARS_REASON = (
     "ARS compares the totals of whole episodes, which potential-based shaping cannot inform. Use another agent."

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from sb3_apf.cli.parser import build_parser
-from sb3_apf.errors import RunError, UserError
-
-DONE, FAILED, MISTAKE, INTERRUPTED = 0, 1, 2, 130
+from sb3_apf.errors import FAILED, INTERRUPTED, MISTAKE, RunError, UserError
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from sb3_apf.analysis.statistics import mean_interval
-from sb3_apf.cli import DONE
 from sb3_apf.cli.shared import use_threads
+from sb3_apf.errors import DONE
 from sb3_apf.experiments.evaluate import LONGEST_GAME, evaluate_run
 from sb3_apf.experiments.video import film
 

@@ -3,9 +3,9 @@
 import sys
 from collections import Counter
 
-from sb3_apf.cli import DONE
 from sb3_apf.cli.shared import print_table
 from sb3_apf.encoders.discovery import catalogue
+from sb3_apf.errors import DONE
 
 PRETRAINING = {True: "needed", False: "no", None: "not declared"}
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sb3_apf.cli import DONE
 from sb3_apf.cli.shared import encoder_settings, use_threads
 from sb3_apf.encoders.loading import cache_entry, draw, load_encoder
 from sb3_apf.encoders.task import Task
 from sb3_apf.envs.ids import import_packages
+from sb3_apf.errors import DONE
 from sb3_apf.experiments.devices import choose_device
 
 

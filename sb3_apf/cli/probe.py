@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from sb3_apf.analysis.tables import write_csv
-from sb3_apf.cli import DONE
 from sb3_apf.cli.shared import encoder_settings, print_table, use_threads
 from sb3_apf.encoders.cache import safe_name
-from sb3_apf.errors import UserError
+from sb3_apf.errors import DONE, UserError
 from sb3_apf.experiments.devices import choose_device
 from sb3_apf.experiments.probing import probe_encoders
 

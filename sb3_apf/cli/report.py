@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from sb3_apf.analysis.report import write_report
-from sb3_apf.cli import DONE
+from sb3_apf.errors import DONE
 
 MOST_NOTES = 10
 

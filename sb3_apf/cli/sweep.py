@@ -5,9 +5,8 @@ import shutil
 from pathlib import Path
 
 from sb3_apf.analysis.run_files import LOG
-from sb3_apf.cli import DONE, FAILED, INTERRUPTED
 from sb3_apf.cli.shared import print_table
-from sb3_apf.errors import UserError, require_extra
+from sb3_apf.errors import DONE, FAILED, INTERRUPTED, UserError, require_extra
 from sb3_apf.experiments.plan import PlannedRun, plan
 from sb3_apf.experiments.resources import size
 from sb3_apf.experiments.study import Study, read_study

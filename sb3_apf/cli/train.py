@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sb3_apf.analysis.run_files import CURVE, MODEL
-from sb3_apf.cli import DONE, INTERRUPTED
-from sb3_apf.errors import UserError
+from sb3_apf.errors import DONE, INTERRUPTED, UserError
 
 if TYPE_CHECKING:
     from sb3_apf.experiments.train import Summary

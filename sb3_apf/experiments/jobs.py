@@ -14,13 +14,12 @@ from typing import Any
 import torch
 
 from sb3_apf.analysis.run_files import LOG
-from sb3_apf.errors import RunError, UserError
+from sb3_apf.errors import INTERRUPTED, RunError, UserError
 from sb3_apf.experiments.devices import choose_device
 from sb3_apf.experiments.pipeline import Pipeline
 from sb3_apf.experiments.run_folder import read_config
 from sb3_apf.experiments.train import resume
 
-INTERRUPTED = 130
 LOCK_WAIT = 600  # seconds; after a sweep is killed, its runs take a moment to save and let go
 
 

@@ -13,8 +13,8 @@ from typing import Any
 import submitit
 
 from sb3_apf.encoders.cache import digest
-from sb3_apf.errors import RunError, UserError
-from sb3_apf.experiments.jobs import INTERRUPTED, Job
+from sb3_apf.errors import INTERRUPTED, RunError, UserError
+from sb3_apf.experiments.jobs import Job
 from sb3_apf.experiments.study import SlurmSettings
 from sb3_apf.progress import console
 
