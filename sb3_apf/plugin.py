@@ -1,7 +1,7 @@
 """The public API for an encoder's own module. Its entry point needs only `sb3_apf.hookimpl` and `EncoderSpec`."""
 
 from sb3_apf.encoders.contract import Context, Encoder, Experience, LearningEncoder
-from sb3_apf.encoders.toolkit import draw_rows, minimise, resize
+from sb3_apf.encoders.toolkit import draw_rows, median_frame, minimise, resize
 from sb3_apf.errors import UserError, unknown
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "LearningEncoder",
     "UserError",
     "draw_rows",
+    "median_frame",
     "minimise",
     "resize",
     "unknown",

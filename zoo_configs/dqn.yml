@@ -60,9 +60,13 @@ LunarLander-v3: *acrobot
 # RBQN's baselines, on pixels or with --features unet. These values are our choices.
 APF/DoomBasic-v0: &doom
   n_timesteps: 25000
+  env_wrapper:
+    - stable_baselines3.common.atari_wrappers.WarpFrame  # DQN's usual 84×84 grey; encoders still get the raw frame
   frame_stack: 2
+  normalize: {norm_obs: false}  # the Huber loss needs rewards of about 1
+  gamma: 0.95
   buffer_size: 25000
-  learning_rate: !!float 2.5e-4
+  learning_rate: !!float 5e-4
   learning_starts: 1000
   target_update_interval: 500
   train_freq: 4

@@ -2,7 +2,15 @@
 
 from sb3_apf import EncoderSpec, hookimpl
 
-PAPER = {"frames": 100_000, "updates": 125_000, "batch_size": 64, "learning_rate": 3e-4, "patience": 15}  # 100 epochs
+PAPER = {
+    "frames": 100_000,
+    "updates": 125_000,  # 100 epochs
+    "batch_size": 64,
+    "learning_rate": 3e-4,
+    "muon_rate": 0.0,
+    "centre": False,
+    "patience": 15,
+}
 
 
 @hookimpl

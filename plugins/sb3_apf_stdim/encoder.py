@@ -4,13 +4,14 @@ import copy
 
 import numpy as np
 import torch
-from pydantic import NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
-from sb3_apf.plugin import Context, Experience, UserError, minimise
-from sb3_apf_stdim.network import LOCAL_CHANNELS, RandomCNN
+from sb3_apf.plugin import Context, Experience, UserError, median_frame, minimise
+from sb3_apf_stdim.network import HEIGHT, LOCAL_CHANNELS, WIDTH, RandomCNN
 
 VALIDATION_SHARE, VALIDATION_BATCHES = 0.2, 20
+GAIN = 4.0  # differences from the median frame are sparse and small
 
 
 def info_nce(queries: Tensor, keys: Tensor) -> Tensor:
@@ -23,21 +24,34 @@ def info_nce(queries: Tensor, keys: Tensor) -> Tensor:
 
 
 class STDIM(RandomCNN):
-    """With `patience`, a fifth of the frames is held out, and training stops after that many epochs without gain."""
+    """The defaults learn in minutes. `centre=False, muon_rate=0` is the published input and optimiser.
 
-    frames, updates = 20_000, 3_600
+    :param centre: the network sees the difference from the median frame, magnified
+    :param patience: above 0, a fifth of the frames is held out, and training stops after that many epochs without gain
+    """
+
+    frames, updates = 20_000, 2_000
+    median: Tensor
 
     def __init__(
         self,
         context: Context,
         batch_size: PositiveInt = 32,
         learning_rate: PositiveFloat = 6e-4,
+        muon_rate: NonNegativeFloat = 0.01,
+        centre: bool = True,
         patience: NonNegativeInt = 0,
     ) -> None:
         super().__init__(context)
         self.batch_size, self.learning_rate, self.patience = batch_size, learning_rate, patience
+        self.muon_rate, self.centre = muon_rate, centre
+        self.register_buffer("median", torch.zeros(1, 1, HEIGHT, WIDTH, device=self.device))
         self.global_head = nn.Linear(self.dim, LOCAL_CHANNELS).to(self.device)
         self.local_head = nn.Linear(LOCAL_CHANNELS, LOCAL_CHANNELS).to(self.device)
+
+    def pixels(self, frames: np.ndarray) -> Tensor:
+        pixels = super().pixels(frames)
+        return pixels.sub_(self.median).mul_(GAIN) if self.centre else pixels
 
     def loss(self, frames: np.ndarray, times: np.ndarray) -> Tensor:
         """Global-local plus local-local, between the frames at `times` and those one step earlier."""
@@ -54,6 +68,7 @@ class STDIM(RandomCNN):
             raise UserError(
                 f"ST-DIM needs {self.batch_size} pairs of frames for a batch, and has {n_train}. Raise 'frames'."
             )
+        self.median.copy_(super().pixels(median_frame(frames)))
         rng = np.random.default_rng(np.random.randint(2**31))
         epoch = n_train // self.batch_size
         checks = rng.choice(times[n_train:], (VALIDATION_BATCHES, self.batch_size)) if self.patience else ()
@@ -75,6 +90,7 @@ class STDIM(RandomCNN):
             self.learning_rate,
             anneal=not self.patience,
             eps=1e-5,
+            muon_rate=self.muon_rate,
             stop_early=stop_early if self.patience else None,
         )
         if best_weights:

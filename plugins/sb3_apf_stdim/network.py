@@ -41,8 +41,12 @@ class RandomCNN(nn.Module):
 
     def local_map(self, frames: np.ndarray) -> Tensor:
         """uint8 (n, H, W, 3) → (n, 128, 11, 8)."""
+        return self.to_local(self.pixels(frames))
+
+    def pixels(self, frames: np.ndarray) -> Tensor:
+        """uint8 (n, H, W, 3) → (n, 1, 210, 160), from 0 to 1."""
         grey = torch.as_tensor(resize(frames, HEIGHT, WIDTH, grey=True), device=self.device)
-        return self.to_local(grey.permute(0, 3, 1, 2).float().mul_(1 / 255))
+        return grey.permute(0, 3, 1, 2).float().mul_(1 / 255)
 
     def encode(self, frames: np.ndarray) -> Tensor:
         return self.to_global(self.local_map(frames))

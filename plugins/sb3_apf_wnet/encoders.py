@@ -8,7 +8,7 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from sb3_apf.plugin import Context, Experience, draw_rows, minimise, resize
+from sb3_apf.plugin import Context, Experience, draw_rows, median_frame, minimise, resize
 from sb3_apf_wnet.unet import CELLS, GRID, HEIGHT, PATCH_VALUES, WIDTH, UNet, to_images, to_patches
 
 if TYPE_CHECKING:
@@ -39,9 +39,7 @@ class SingleUNet(nn.Module):
 
     def fit(self, experience: Experience, updates: int) -> None:
         frames = experience.inputs
-        self.median.copy_(
-            self._patches(np.median(frames[:: max(len(frames) // 200, 1)], axis=0).astype(np.uint8)[None])
-        )
+        self.median.copy_(self._patches(median_frame(frames)))
 
         def loss() -> Tensor:
             return self._loss(frames, np.random.randint(len(frames), size=self.batch_size))

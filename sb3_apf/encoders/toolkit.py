@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import torch
 
+from sb3_apf.encoders.muon import Muon
 from sb3_apf.errors import RunError
 from sb3_apf.progress import progress_bar
 
@@ -26,6 +27,11 @@ def resize(frames: np.ndarray, height: int, width: int, grey: bool = False) -> n
     return np.stack(resized).reshape(len(frames), height, width, -1)
 
 
+def median_frame(frames: np.ndarray) -> np.ndarray:
+    """Each pixel's median over about 200 of the frames: uint8 (n, ...) → (1, ...)."""
+    return np.median(frames[:: max(len(frames) // 200, 1)], axis=0, keepdims=True).astype(np.uint8)
+
+
 def minimise(
     loss: Callable[[], torch.Tensor],
     module: torch.nn.Module,
@@ -34,25 +40,30 @@ def minimise(
     *,
     anneal: bool = False,
     eps: float = 1e-8,
+    muon_rate: float = 0.0,
     stop_early: Callable[[int], bool] | None = None,
 ) -> None:
     """Take Adam steps on `module`, with a progress bar. `loss` draws its own batch.
 
     :param anneal: warm the rate up over the first 5% of updates, then lower it to zero
+    :param muon_rate: above 0, weight matrices and kernels take Muon steps at this rate, and only the rest take Adam's
     :param stop_early: asked after each update, with the number done
     """
-    optimiser = torch.optim.Adam(module.parameters(), learning_rate, eps=eps, fused=True)
+    matrices = [p for p in module.parameters() if muon_rate and p.dim() > 1]
+    others = [p for p in module.parameters() if not (muon_rate and p.dim() > 1)]
+    rates: dict[torch.optim.Optimizer, float] = {Muon(matrices, muon_rate): muon_rate} if matrices else {}
+    if others:
+        rates[torch.optim.Adam(others, learning_rate, eps=eps, fused=True)] = learning_rate
     module.train()
     with progress_bar("Pretraining", updates) as update:
         for done in range(1, updates + 1):
-            if anneal:
-                optimiser.param_groups[0]["lr"] = learning_rate * min(
-                    20 * done / updates, 1, 2 - 2 * (done - 1) / updates
-                )
-            optimiser.zero_grad()
+            module.zero_grad()
             value = loss()
             value.backward()
-            optimiser.step()
+            share = min(20 * done / updates, 1, 2 - 2 * (done - 1) / updates) if anneal else 1
+            for optimiser, rate in rates.items():
+                optimiser.param_groups[0]["lr"] = rate * share
+                optimiser.step()
             if done % REPORT_EVERY == 0 or done == updates:
                 if not value.isfinite():
                     raise RunError(f"Pretraining of {type(module).__name__} diverged. Lower its learning rate.")

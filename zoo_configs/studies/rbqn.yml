@@ -1,6 +1,6 @@
 # RBQN (Hautot, Teulière and Azzaoui, arXiv 2206.06712) beside that paper's two baselines. It needs the doom extra.
 envs: [APF/DoomBasic-v0, APF/DoomHealthGathering-v0]
-seeds: [0, 1, 2, 3, 4]
+seeds: [10, 11, 12, 13, 14]
 n_timesteps: 25000
 eval_freq: -1
 methods:
