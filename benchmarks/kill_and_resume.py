@@ -1,7 +1,6 @@
 """Kill a run with SIGKILL again and again, every third time during a save, and check that it ends unharmed."""
 
 import argparse
-import csv
 import random
 import subprocess
 import sys
@@ -13,6 +12,7 @@ import pandas as pd
 import torch
 from stable_baselines3.common.save_util import load_from_zip_file
 
+from sb3_apf.analysis.run_files import last_logged_step
 from sb3_apf.experiments.checkpoint import PARTIAL, PREFIX, latest_checkpoint
 
 SAVE_FREQ = 512
@@ -34,13 +34,6 @@ def finish(process):
     assert process.returncode == 0, errors
 
 
-def logged_step(run):
-    try:
-        return int(list(csv.reader((run / "0.monitor.csv").read_text().splitlines()))[-1][3])
-    except (FileNotFoundError, IndexError, ValueError):
-        return 0
-
-
 def saved_step(run):
     checkpoint = latest_checkpoint(run)
     return int(checkpoint.name.removeprefix(PREFIX)) if checkpoint else 0
@@ -48,8 +41,8 @@ def saved_step(run):
 
 def kill_once(process, run, in_a_save, rng):
     """Returns whether a save was under way."""
-    target = max(logged_step(run), saved_step(run)) + rng.randrange(1, 2 * SAVE_FREQ)
-    while logged_step(run) < target or (in_a_save and not (run / PARTIAL).exists()):
+    target = max(last_logged_step(run), saved_step(run)) + rng.randrange(1, 2 * SAVE_FREQ)
+    while last_logged_step(run) < target or (in_a_save and not (run / PARTIAL).exists()):
         assert process.poll() is None, process.stderr.read().decode()
         time.sleep(0.001)
     time.sleep(rng.uniform(0, 0.005 if in_a_save else 0.02))
@@ -80,7 +73,7 @@ def main():
         process, in_saves, losses = launch(*flags, "-f", run.parents[1]), 0, []
         for kill in range(arguments.kills):
             in_saves += kill_once(process, run, kill % 3 == 1, rng)
-            losses.append(logged_step(run) - saved_step(run))
+            losses.append(last_logged_step(run) - saved_step(run))
             process = launch("--resume", run)
         finish(process)
         (logs, weights), (whole_logs, whole_weights) = outcome(run), outcome(whole)

@@ -10,8 +10,8 @@ import os
 import platform
 import sys
 from contextlib import contextmanager
-from statistics import median
 
+import numpy as np
 from arms import Arm, serve
 
 FLOAT32 = {"policy_kwargs": {"features_extractor_kwargs": {"precision": "float32"}}}
@@ -47,26 +47,33 @@ def started(arms, env_id, device):
 def race(arms, env_id, steps, options, breakdown=None):
     """Steps per second of each arm at each turn. `stock` is the stock arm at its best thread count."""
     with started(arms, env_id, options.device) as ask:
-        turns = [{name: ask(name, "learn", steps) for name in arms} for _ in range(options.repeats)]
-        speeds = {name: [turn[name] for turn in turns] for name in arms}
-        if stock := [name for name in arms if arms[name].interface == "stock"]:
-            best = max(stock, key=lambda name: median(speeds[name]))
-            speeds["stock"] = speeds[best]
-            for name in (best, "wnet") if breakdown is not None else ():
-                breakdown[f"{arms[name].algo}, {name}"] = ask(name, "breakdown", 2 * steps)
-    return speeds
+
+        def take_turns(names, repeats):
+            turns = [[ask(name, "learn", steps) for name in names] for _ in range(repeats)]
+            return dict(zip(names, zip(*turns, strict=True), strict=True))
+
+        trials = take_turns([name for name in arms if arms[name].interface == "stock"], 2)
+        best = max(trials, key=lambda name: sum(trials[name]), default=None)
+        speeds = take_turns([name for name in arms if name == best or name not in trials], options.repeats)
+        for name in (best, "wnet") if breakdown is not None else ():
+            breakdown[f"{arms[name].algo}, {name}"] = ask(name, "breakdown", 2 * steps)
+    return speeds | {"stock": speeds.get(best)}
 
 
 def ratio(speeds, ours, theirs):
-    return median(a / b for a, b in zip(speeds[ours], speeds[theirs], strict=True))
+    """The median over the turns, and half the distance between their quartiles."""
+    low, middle, high = np.percentile(np.divide(speeds[ours], speeds[theirs]), [25, 50, 75])
+    return middle, (high - low) / 2
 
 
 def faster(speeds, name):
-    return f"{ratio(speeds, name, 'stock'):.2f}× ({median(speeds[name]):,.0f} / {median(speeds['stock']):,.0f})"
+    times, spread = ratio(speeds, name, "stock")
+    return f"{times:.2f}× ±{spread:.2f} ({np.median(speeds[name]):,.0f} / {np.median(speeds['stock']):,.0f})"
 
 
 def added(speeds, name):
-    return f"{ratio(speeds, 'bare', name) - 1:+.0%}"
+    times, spread = ratio(speeds, "bare", name)
+    return f"{times - 1:+.0%} ±{100 * spread:.0f}"
 
 
 def print_table(header, rows):
@@ -121,11 +128,11 @@ def atari(options):
 
 def cartpole(options):
     rows = []
-    for algo, steps in (("dqn", 1024), ("ppo", 4096)):
+    for algo, steps in (("dqn", 1024), ("ppo", 2048)):
         speeds = race(
             {"bare": Arm("cli", algo), "identity": Arm("cli", algo, "identity")}, "CartPole-v1", steps, options
         )
-        rows.append([algo, f"{median(speeds['bare']):,.0f}", added(speeds, "identity")])
+        rows.append([algo, f"{np.median(speeds['bare']):,.0f}", added(speeds, "identity")])
     print_table(["CartPole", "bare steps/s", "time that `identity` adds"], rows)
 
 
@@ -150,8 +157,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", default=["dqn", "ppo", "cartpole", "memory"])
     parser.add_argument("--games", nargs="+", default=["Qbert", "Breakout", "MsPacman"])
-    parser.add_argument("--repeats", type=int, default=3, help="turns for each arm")
-    parser.add_argument("--steps", type=int, default=300, help="in one turn of a DQN")
+    parser.add_argument("--repeats", type=int, default=9, help="turns for each arm")
+    parser.add_argument("--steps", type=int, default=256, help="in one turn of a DQN")
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()
     print(

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sb3_apf.analysis.run_files import last_logged_step
 from sb3_apf.experiments.config import RunConfig
 from sb3_apf.experiments.run_folder import create_run
 
@@ -54,8 +55,8 @@ def checkpoints():
             f"train --algo dqn --env ALE/Qbert-v5 --encoder ram -f {steps} --eval-freq -1 -params learning_starts:1e6"
         )
         for label in ("saving and stopping", "resuming, as far as the next game's end"):
-            started, before = time.perf_counter(), last_step(run)
-            while last_step(run) <= max(steps, before):
+            started, before = time.perf_counter(), last_logged_step(run)
+            while last_logged_step(run) <= max(steps, before):
                 assert process.poll() is None
                 time.sleep(0.02)
             waited, started = time.perf_counter() - started, time.perf_counter()
@@ -68,13 +69,6 @@ def checkpoints():
             process = None if before else launch(f"train --resume {run}")
     for episodes in (3, 30):
         timed(f"`evaluate`, {episodes} games of Qbert", f"evaluate {run} --episodes {episodes}")
-
-
-def last_step(run):
-    try:
-        return int((run / "0.monitor.csv").read_text().splitlines()[-1].split(",")[3])
-    except (FileNotFoundError, IndexError, ValueError):
-        return 0
 
 
 def reports(episodes=10_000):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from sb3_apf.agents.dueling_quantile import DuelingQRMlpPolicy as DuelingQRMlpPolicy
     from sb3_apf.agents.rbqn import RBQN as RBQN
     from sb3_apf.agents.replay import FrameReplayBuffer as FrameReplayBuffer
+    from sb3_apf.agents.rollout import DeferringRolloutBuffer as DeferringRolloutBuffer
     from sb3_apf.encoders.checker import check_encoder as check_encoder
     from sb3_apf.encoders.features import FeatureWrapper as FeatureWrapper
     from sb3_apf.encoders.loading import load_encoder as load_encoder
@@ -31,6 +32,7 @@ _HOMES = {
     "APFCallback": "shaping.callback",
     "APFWrapper": "shaping.wrapper",
     "AtariTap": "envs.atari",
+    "DeferringRolloutBuffer": "agents.rollout",
     "DuelingCnnPolicy": "agents.dueling",
     "DuelingMlpPolicy": "agents.dueling",
     "DuelingMultiInputPolicy": "agents.dueling",

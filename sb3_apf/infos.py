@@ -1,6 +1,7 @@
-"""The keys that the shaping puts into `info`, and what our replay buffer promises in return."""
+"""The keys that the shaping puts into `info`, and what our buffers promise in return."""
 
-from typing import Protocol, runtime_checkable
+from collections.abc import Callable
+from typing import Any, Protocol, runtime_checkable
 
 UNSHAPED_REWARD = "unshaped_reward"
 SHAPING = "shaping"
@@ -14,3 +15,11 @@ class AddsDeferredShaping(Protocol):
 
     def add_deferred_shaping(self) -> None:
         """Add all the terms that are still owed."""
+
+
+@runtime_checkable
+class ExpectsDeferredShaping(Protocol):
+    """A rollout buffer that adds each deferred term before it computes advantages. It never sees `info` itself."""
+
+    def expect_shaping(self, term: Callable[[], Any]) -> None:
+        """`term()` belongs to the step that is added next."""

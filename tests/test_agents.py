@@ -55,12 +55,13 @@ def test_the_fast_cnn_gives_the_nature_cnns_outputs_and_gradients(shape, precisi
 
     def results(net, inputs):
         output = net(inputs)
-        return output, *torch.autograd.grad((output * direction).sum(), list(net.parameters()))
+        return output, *torch.autograd.grad((output * direction[: len(inputs)]).sum(), list(net.parameters()))
 
     for inputs in (images, images / 255):
         for ours, theirs in zip(results(fast, inputs), results(plain, images / 255), strict=True):
             assert (ours - theirs).norm() < tolerance * theirs.norm()
-    torch.testing.assert_close(fast(images[:1]), plain(images[:1] / 255))  # acting is float32 either way
+        for ours, theirs in zip(results(fast, inputs[:1]), results(plain, images[:1] / 255), strict=True):
+            assert (ours - theirs).norm() < 1e-4 * theirs.norm()  # acting is float32 either way
 
 
 @pytest.mark.parametrize("settings", [{}, {"max_grad_norm": 0.05}, {"n_steps": 3}])

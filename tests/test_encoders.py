@@ -11,6 +11,7 @@ from toy_envs import SPACES, Noise
 from sb3_apf import APFWrapper, FeatureWrapper, UserError, check_encoder, load_encoder, make_env
 from sb3_apf.encoders.identity import flatten
 from sb3_apf.encoders.loading import held_out_inputs
+from sb3_apf.encoders.muon import orthogonalise
 from sb3_apf.encoders.task import Task
 from sb3_apf.plugin import resize
 
@@ -62,12 +63,23 @@ def test_batched_info_nce_equals_a_loop_over_positions():
         torch.testing.assert_close(info_nce(queries, keys), torch.stack(each).mean())
 
 
-def test_st_dim_learns_to_pick_out_the_previous_frame():
+@pytest.mark.parametrize("recipe", [{"updates": 40}, {"updates": 130, "muon_rate": 0, "centre": False, "patience": 2}])
+def test_st_dim_learns_to_pick_out_the_previous_frame(recipe):
     experience = Task.of("ALE/MsPacman-v5").collect("frame", 400, 0, "test")
-    settings = {"frames": 400, "updates": 130, "batch_size": 8, "learning_rate": 3e-4, "patience": 2}
+    settings = {"frames": 400, "batch_size": 8, "learning_rate": 3e-4} | recipe
     model = load_encoder("stdim", "ALE/MsPacman-v5", **settings).model
     assert model.local_map(experience.inputs[:1]).shape == (1, 128, 11, 8)
     assert model.loss(experience.inputs, np.arange(70, 310, 30)) < 0.9 * 2 * np.log(8)  # which is chance
+
+
+@pytest.mark.parametrize("shape", [(8, 30), (30, 8)])
+@pytest.mark.parametrize("size", [1e-8, 1, 1e8])
+def test_muon_keeps_a_steps_directions_and_evens_out_their_sizes(shape, size):
+    step = size * torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    u, _, v = torch.linalg.svd(step, full_matrices=False)
+    torch.testing.assert_close(orthogonalise(step), u @ v, atol=2e-3, rtol=0)
+    assert not orthogonalise(0 * step).any()
+    assert orthogonalise(step * torch.nan).isnan().all()  # so that divergence is reported
 
 
 def test_each_of_wnets_two_nets_improves_on_unseen_frames():
@@ -82,11 +94,12 @@ def test_each_of_wnets_two_nets_improves_on_unseen_frames():
     assert both < min(first, mean)
 
 
-def test_wnets_shortcut_gives_the_code_of_the_residual(frames):
+def test_wnets_shortcuts_give_the_codes_of_the_frame_and_the_residual(frames):
     encoder = load_encoder("wnet", "ALE/MsPacman-v5", device="cpu", frames=80, updates=10, learning_rate=0.01)
     (first, second), changes = encoder.model.nets, encoder.model._changes(frames)
     with torch.no_grad():
-        plain = torch.cat([first.encode(changes), second.encode(changes - first(changes))], 1).flatten(1)
+        codes = first.down(first.embed(changes)), second.down(second.embed(changes - first(changes)))
+        plain = torch.cat(codes, 1).flatten(1)
         assert first(changes).abs().max() > 0.01
     assert encoder.encode(frames) == pytest.approx(plain.numpy(), abs=1e-4)
 

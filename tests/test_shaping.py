@@ -8,10 +8,19 @@ from hypothesis import strategies as st
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import configure
-from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 from toy_envs import Corridor
 
-from sb3_apf import APFCallback, APFWrapper, DuelingMlpPolicy, ExtendedDQN, FrameReplayBuffer, UserError, make_env
+from sb3_apf import (
+    APFCallback,
+    APFWrapper,
+    DeferringRolloutBuffer,
+    DuelingMlpPolicy,
+    ExtendedDQN,
+    FrameReplayBuffer,
+    UserError,
+    make_env,
+)
 from sb3_apf.shaping.callback import NeverShapedWarning
 
 
@@ -110,6 +119,21 @@ def test_deferred_and_immediate_shaping_each_add_the_term_exactly_once(encoder, 
         rewards.append(model.replay_buffer.rewards)
     assert (rewards[0] != rewards[0].round()).sum() >= min(buffer_size, 100)
     assert rewards[1] == pytest.approx(rewards[0], abs=2e-4)
+
+
+@pytest.mark.parametrize("normalise", [False, True])
+def test_our_rollout_buffer_gives_the_advantages_of_immediate_shaping(normalise):
+    buffers = []
+    for buffer_class in (None, DeferringRolloutBuffer):
+        env = APFWrapper(make_env("CartPole-v1", 3, seed=0, env_kwargs={"max_episode_steps": 25}), train_every=100)
+        env = VecNormalize(env) if normalise else env
+        model = PPO("MlpPolicy", env, 0.0, n_steps=150, batch_size=450, rollout_buffer_class=buffer_class, seed=0)
+        model.learn(900, [APFCallback(), recorder := Recorder()])
+        assert ("shaping" in recorder.infos[-1][0]) == (buffer_class is None or normalise)
+        buffers.append(model.rollout_buffer)
+    assert (buffers[0].rewards != 1).mean() > 0.5
+    assert buffers[1].rewards == pytest.approx(buffers[0].rewards, abs=1e-4)
+    assert buffers[1].advantages == pytest.approx(buffers[0].advantages, abs=1e-3)
 
 
 def test_a_transition_is_never_sampled_before_its_shaping_is_added():

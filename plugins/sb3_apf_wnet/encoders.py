@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from sb3_apf.plugin import Context, Experience, draw_rows, median_frame, minimise, resize
-from sb3_apf_wnet.unet import CELLS, GRID, HEIGHT, PATCH_VALUES, WIDTH, UNet, to_images, to_patches
+from sb3_apf_wnet.unet import CELLS, GRID, HEIGHT, PATCH_VALUES, WIDTH, UNet, embed_changes, to_images, to_patches
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,7 +35,7 @@ class SingleUNet(nn.Module):
         self.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def encode(self, frames: np.ndarray) -> Tensor:
-        return self.nets[0].encode(self._changes(frames)).flatten(1)
+        return self.nets[0].down(*self._embedded(frames)).flatten(1)
 
     def fit(self, experience: Experience, updates: int) -> None:
         frames = experience.inputs
@@ -76,7 +76,10 @@ class SingleUNet(nn.Module):
         )
 
     def _changes(self, frames: np.ndarray) -> Tensor:
-        return self._patches(frames).sub_(self.median).mul_(GAIN / 255)
+        return self._patches(frames).float().sub_(self.median).mul_(GAIN / 255)
+
+    def _embedded(self, frames: np.ndarray) -> tuple[Tensor, ...]:
+        return embed_changes(self.nets, self._patches(frames), self.median, GAIN / 255)
 
 
 class WNet(SingleUNet):
@@ -85,9 +88,9 @@ class WNet(SingleUNet):
     dim = 2 * SingleUNet.dim
 
     def encode(self, frames: np.ndarray) -> Tensor:
-        (first, second), changes = self.nets, self._changes(frames)
-        code = first.encode(changes)
-        return torch.cat([code, second.encode_residual(changes, first, code)], 1).flatten(1)
+        (first, second), (whole, residual) = self.nets, self._embedded(frames)
+        code = first.down(whole)
+        return torch.cat([code, second.down(residual.sub_(second.embed_output(first, code)))], 1).flatten(1)
 
     def _loss(self, frames: np.ndarray, times: np.ndarray) -> Tensor:
         # The first net's target is each pixel's median over three moments: it keeps what lasts and loses what moves.

@@ -3,6 +3,8 @@
 Images are held as a 26×20 grid of 8×8 patches, so that no layer runs at full resolution.
 """
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,10 +17,25 @@ CELLS, CELL_VALUES = CODE[0] * CODE[1], 8
 
 
 def to_patches(frames: Tensor) -> Tensor:
-    """uint8 (n, 208, 160, 3) → float (n, 192, 26, 20), still from 0 to 255, channels last in memory."""
+    """uint8 (n, 208, 160, 3) → uint8 (n, 192, 26, 20), channels last in memory."""
     words = frames.reshape(-1, GRID[0], PATCH, GRID[1], PATCH * 3).view(torch.int64)  # moves 8 bytes at a time
     patches = words.transpose(2, 3).contiguous().view(torch.uint8).view(-1, *GRID, PATCH_VALUES)
-    return patches.permute(0, 3, 1, 2).float()
+    return patches.permute(0, 3, 1, 2)
+
+
+def embed_changes(nets: Sequence["UNet"], patches: Tensor, median: Tensor, gain: float) -> tuple[Tensor, ...]:
+    """Each net's `embed(gain · (patches − median))`. Most patches equal the median's, and cost nothing."""
+    rows, usual = (x.permute(0, 2, 3, 1).flatten(1, 2) for x in (patches, median))  # (n or 1, 520, 192)
+    differs = (rows.view(torch.int64) ^ usual.byte().view(torch.int64)).any(2)
+    where = differs.flatten().nonzero()[:, 0]
+    changes = rows.flatten(0, 1).index_select(0, where).float().sub_(usual[0].index_select(0, where % usual.shape[1]))
+    embedded = []
+    for net in nets:
+        assert net.embed.bias is not None
+        values = torch.addmm(net.embed.bias, changes, net.embed.weight.flatten(1).T, alpha=gain)
+        everywhere = net.embed.bias.repeat(differs.numel(), 1).index_copy_(0, where, values)
+        embedded.append(everywhere.view(len(patches), *GRID, -1).permute(0, 3, 1, 2))
+    return tuple(embedded)
 
 
 def to_images(patches: Tensor) -> Tensor:
@@ -97,15 +114,11 @@ class UNet(nn.Module):
         nn.init.zeros_(self.paint.weight)
 
     def forward(self, patches: Tensor) -> Tensor:
-        return self.paint(self.up(self.encode(patches)))
+        return self.paint(self.up(self.down(self.embed(patches))))
 
-    def encode(self, patches: Tensor) -> Tensor:
-        return self.down(self.embed(patches))
-
-    def encode_residual(self, patches: Tensor, other: "UNet", other_code: Tensor) -> Tensor:
-        """`encode(patches − other(patches))`. `paint` and `embed` are linear, so the image between them is skipped."""
+    def embed_output(self, other: "UNet", other_code: Tensor) -> Tensor:
+        """`embed`, less its bias, of the image that `other` paints. Both steps are linear, so the image is skipped."""
         assert other.paint.bias is not None
         embedding = self.embed.weight.flatten(1)
         through = (embedding @ other.paint.weight.flatten(1))[..., None, None]
-        painted = functional.conv2d(other.up(other_code), through, embedding @ other.paint.bias)
-        return self.down(self.embed(patches).sub_(painted))
+        return functional.conv2d(other.up(other_code), through, embedding @ other.paint.bias)

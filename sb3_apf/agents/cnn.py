@@ -50,15 +50,12 @@ class FastNatureCNN(NatureCNN):
 
     def forward(self, observations: Tensor) -> Tensor:
         dtype = self._dtype(observations)
-        first, second, third = (layer for layer in self.cnn if isinstance(layer, nn.Conv2d))
-        weight = first.weight / 255 if observations.dtype == torch.uint8 else first.weight
-        # As blocks of 4×4 pixels the input has enough channels for the fast kernels, and the 8×8 kernel becomes 2×2.
-        x = functional.conv2d(
-            _blocks(observations).to(dtype), _blocks(weight).to(dtype), _cast(first.bias, dtype)
-        ).relu_()
-        for layer in (second, third):
-            x = functional.conv2d(x, layer.weight.to(dtype), _cast(layer.bias, dtype), layer.stride).relu_()
-        x = x.flatten(1)
+        layers = [layer for layer in self.cnn if isinstance(layer, nn.Conv2d)]
+        gain = 1 / 255 if observations.dtype == torch.uint8 else 1.0
+        if len(observations) == 1 and observations.is_cpu:
+            x = _convolve_one(layers, observations[0] * gain)
+        else:
+            x = _convolve_batch(layers, observations, gain, dtype)
         if self.linear:
             dense = self.linear[0]
             assert isinstance(dense, nn.Linear)
@@ -72,6 +69,27 @@ class FastNatureCNN(NatureCNN):
         return torch.bfloat16 if halve and len(observations) >= SMALLEST_HALVED_BATCH else torch.float32
 
 
+def _convolve_one(layers: list[nn.Conv2d], x: Tensor) -> Tensor:
+    """(C, H, W) → (1, features), as matrix products: the fast kernels would first rearrange all the weights."""
+    for layer in layers:
+        assert layer.bias is not None
+        size, stride = layer.kernel_size[0], layer.stride[0]
+        windows = x.unfold(1, size, stride).unfold(2, size, stride).permute(0, 3, 4, 1, 2)
+        x = torch.addmm(layer.bias[:, None], layer.weight.flatten(1), windows.flatten(3).flatten(0, 2)).relu_()
+        x = x.view(-1, *windows.shape[3:])
+    return x.view(1, -1)
+
+
+def _convolve_batch(layers: list[nn.Conv2d], images: Tensor, gain: float, dtype: torch.dtype) -> Tensor:
+    """(n, C, H, W) → (n, features)."""
+    first, *others = layers
+    # As blocks of 4×4 pixels the input has enough channels for the fast kernels, and the 8×8 kernel becomes 2×2.
+    x = functional.conv2d(_blocks(images).to(dtype), _blocks(first.weight * gain).to(dtype), _cast(first.bias, dtype))
+    for layer in others:
+        x = functional.conv2d(x.relu_(), layer.weight.to(dtype), _cast(layer.bias, dtype), layer.stride)
+    return x.relu_().flatten(1)
+
+
 def _cast(bias: Tensor | None, dtype: torch.dtype) -> Tensor | None:
     return None if bias is None else bias.to(dtype)
 
@@ -80,11 +98,12 @@ def _blocks(x: Tensor) -> Tensor:
     """(n, C, H, W) → (n, 16C, H/4, W/4), channels last in memory. The edge that no stride reaches is cut."""
     n, channels, rows, columns = len(x), x.shape[1], x.shape[2] // STRIDE, x.shape[3] // STRIDE
     x = x[:, :, : rows * STRIDE, : columns * STRIDE].contiguous()
-    dtype = x.dtype
-    if dtype == torch.uint8:
-        x = x.view(torch.int32)  # four pixels move as one word
-    x = x.view(n, channels, rows, STRIDE, columns, -1).permute(0, 2, 4, 1, 3, 5).reshape(n, rows, columns, -1)
-    return (x.view(dtype) if dtype == torch.uint8 else x).permute(0, 3, 1, 2)
+    if x.dtype != torch.uint8:
+        x = x.view(n, channels, rows, STRIDE, columns, STRIDE).permute(0, 2, 4, 1, 3, 5)
+    else:  # four pixels move as one word, and two simple copies are quicker than one that scatters
+        x = x.view(torch.int32).view(n, channels, rows, STRIDE, columns).transpose(1, 2).flatten(2, 3)
+        x = x.transpose(2, 3).contiguous().view(-1).view(torch.uint8)
+    return x.reshape(n, rows, columns, -1).permute(0, 3, 1, 2)
 
 
 class PassesBytes:

@@ -24,6 +24,8 @@ class Algorithm:
     #: whether its CNN policy is the same network with `FastNatureCNN` as the extractor
     fast_cnn: bool = False
     needs_action_masks: bool = False
+    #: whether it collects into SB3's own `RolloutBuffer`
+    plain_rollouts: bool = False
 
     @property
     def policies(self) -> dict[str, type[BasePolicy]]:
@@ -33,11 +35,11 @@ class Algorithm:
 _FAST = (("CnnPolicy", FastCnnPolicy),)
 _DUELING_QR = (("DuelingMlpPolicy", DuelingQRMlpPolicy), ("DuelingCnnPolicy", DuelingQRCnnPolicy))
 ALGORITHMS = {
-    "a2c": Algorithm(A2C, extra_policies=_FAST),
+    "a2c": Algorithm(A2C, extra_policies=_FAST, plain_rollouts=True),
     "crossq": Algorithm(CrossQ),
     "ddpg": Algorithm(DDPG),
     "dqn": Algorithm(ExtendedDQN, ("DuelingMlpPolicy", "DuelingCnnPolicy", "DuelingMultiInputPolicy"), fast_cnn=True),
-    "ppo": Algorithm(PPO, extra_policies=_FAST),
+    "ppo": Algorithm(PPO, extra_policies=_FAST, plain_rollouts=True),
     "ppo_lstm": Algorithm(RecurrentPPO, ("MlpLstmPolicy", "CnnLstmPolicy", "MultiInputLstmPolicy"), fast_cnn=True),
     "ppo_mask": Algorithm(MaskablePPO, fast_cnn=True, needs_action_masks=True),
     "qrdqn": Algorithm(QRDQN, extra_policies=_DUELING_QR, fast_cnn=True),
@@ -45,7 +47,7 @@ ALGORITHMS = {
     "sac": Algorithm(SAC),
     "td3": Algorithm(TD3),
     "tqc": Algorithm(TQC),
-    "trpo": Algorithm(TRPO),
+    "trpo": Algorithm(TRPO, plain_rollouts=True),
 }
 ALIASES = {"recurrentppo": "ppo_lstm", "maskableppo": "ppo_mask"}
 REFUSED = {"ars": ARS_REASON, "her": HER_REASON}

@@ -11,6 +11,7 @@ import yaml
 
 from sb3_apf.analysis.run_files import CONFIG, INCIDENTAL, STUDY, SUMMARY, default_baseline, method_name
 from sb3_apf.analysis.runs import ATARI_FRAMES_PER_STEP, Games, read_games
+from sb3_apf.encoders.discovery import NO_ENCODER
 from sb3_apf.errors import UserError
 from sb3_apf.storage import check_format
 
@@ -164,7 +165,7 @@ def _foreign_run(folder: Path, root: Path, games: Games) -> Run:
     )
     seed, encoder = re.search(r"- - seed\s+- (\d+)", arguments), re.search(r"\bencoder: (\S+)", settings)
     algo = folder.resolve().parent.name
-    name = (encoder[1] if encoder else "identity") if "APFCallback" in settings else "none"
+    name = (encoder[1] if encoder else "identity") if "APFCallback" in settings else NO_ENCODER
     finished = zoo_config.parent.with_name(f"{zoo_config.parent.name}.zip").exists()
     return Run(
         folder,

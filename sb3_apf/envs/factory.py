@@ -75,15 +75,14 @@ def vectorise(makers: Sequence[Callable[[], gym.Env]], vec_env: str, seed: int |
 
 def stack_and_transpose(venv: VecEnv, frame_stack: int) -> VecEnv:
     """Stack observations and put image channels first, as SB3 would, so that evaluation envs match training ones."""
-    if frame_stack > 1:
-        if not isinstance(venv.observation_space, gym.spaces.Box | gym.spaces.Dict):
-            raise UserError(f"frame_stack needs Box or Dict observations, not {venv.observation_space}.")
-        venv = VecFrameStack(venv, frame_stack)
     space = venv.observation_space
+    if frame_stack > 1 and not isinstance(space, gym.spaces.Box | gym.spaces.Dict):
+        raise UserError(f"frame_stack needs Box or Dict observations, not {space}.")
     parts = space.spaces.values() if isinstance(space, gym.spaces.Dict) else [space]
+    # SB3 transposes last. This order gives the same observations, and keeps each frame in one piece in memory.
     if any(is_image_space(part) and not is_image_space_channels_first(part) for part in parts):  # type: ignore[arg-type]
         venv = VecTransposeImage(venv)
-    return venv
+    return VecFrameStack(venv, frame_stack) if frame_stack > 1 else venv
 
 
 def make_env(

@@ -17,6 +17,7 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from sb3_apf.agents.cnn import with_fast_cnn
 from sb3_apf.agents.replay import FrameReplayBuffer
+from sb3_apf.agents.rollout import DeferringRolloutBuffer
 from sb3_apf.agents.table import ALGORITHMS, Algorithm
 from sb3_apf.errors import HER_REASON, UserError, unknown
 from sb3_apf.experiments.config import RunConfig
@@ -59,6 +60,8 @@ def build_agent(config: RunConfig, pipeline: Pipeline) -> BaseAlgorithm:
             np.zeros(space.shape), np.full(space.shape, entry.keys.noise_std)
         )
     is_dict = isinstance(pipeline.env.observation_space, gym.spaces.Dict)
+    if config.shaped and algorithm.plain_rollouts and not is_dict:
+        arguments.setdefault("rollout_buffer_class", DeferringRolloutBuffer)
     if entry.keys.policy in algorithm.policies and ("MultiInput" in entry.keys.policy) != is_dict:
         raise UserError(f"policy: {entry.keys.policy} does not suit the observations of {config.env}. Leave it out.")
     try:

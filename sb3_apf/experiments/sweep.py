@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from sb3_apf.analysis.run_files import MONITOR
+from sb3_apf.analysis.run_files import last_logged_step
 from sb3_apf.errors import UserError
 from sb3_apf.experiments.config import MACHINE_SETTINGS
 from sb3_apf.experiments.jobs import Job
@@ -19,8 +19,6 @@ from sb3_apf.experiments.resources import PROCESS, Needs, free_memory, require_r
 from sb3_apf.experiments.run_folder import holding
 from sb3_apf.experiments.study import Study
 from sb3_apf.progress import console, progress_bar
-
-TAIL = 4096  # bytes at the end of a monitor file, which hold its last row
 
 
 def choose_workers(runs: list[PlannedRun], asked: int | None) -> int:
@@ -110,9 +108,4 @@ def _steps_done(run: PlannedRun) -> int:
     if run.finished:
         return run.config.n_timesteps or 0
     assert run.folder is not None
-    try:
-        with (run.folder / MONITOR).open("rb") as file:
-            file.seek(max(file.seek(0, os.SEEK_END) - TAIL, 0))
-            return int(file.read().split(b"\n")[-2].split(b",")[3])
-    except (OSError, IndexError, ValueError):  # no game has ended yet
-        return 0
+    return last_logged_step(run.folder)

@@ -20,7 +20,7 @@ from stable_baselines3.common.vec_env import (
 )
 
 from sb3_apf.errors import ARS_REASON, HER_REASON, UserError
-from sb3_apf.infos import AddsDeferredShaping
+from sb3_apf.infos import DEFERRED_SHAPING, AddsDeferredShaping, ExpectsDeferredShaping
 from sb3_apf.shaping.shaper import QUEUE_ROWS, Shaper
 from sb3_apf.shaping.wrapper import APFWrapper
 
@@ -57,7 +57,7 @@ class APFCallback(BaseCallback):
     def _init_callback(self) -> None:
         if not isinstance(self.model, OnPolicyAlgorithm | OffPolicyAlgorithm):
             raise UserError(ARS_REASON)
-        buffer = getattr(self.model, "replay_buffer", None)
+        buffer = self.model.rollout_buffer if isinstance(self.model, OnPolicyAlgorithm) else self.model.replay_buffer
         if isinstance(buffer, HerReplayBuffer):
             raise UserError(HER_REASON)
         wrapper = unwrap_vec_wrapper(self.training_env, APFWrapper)
@@ -74,7 +74,9 @@ class APFCallback(BaseCallback):
         if self._load_path:
             wrapper.load_shaping(self._load_path)
             self._load_path = None  # or a second learn() would throw the first one's work away
-        defer = isinstance(buffer, AddsDeferredShaping) and all(isinstance(w, BLIND_TO_REWARDS) for w in outside)
+        ours = isinstance(buffer, AddsDeferredShaping | ExpectsDeferredShaping)
+        defer = ours and all(isinstance(layer, BLIND_TO_REWARDS) for layer in outside)
+        self._expecting = buffer if defer and isinstance(buffer, ExpectsDeferredShaping) else None
         wrapper.attach(self.model.gamma, self.model.seed, self.model.device, defer)
         assert wrapper.shaper is not None
         self.wrapper, self.shaper = wrapper, wrapper.shaper
@@ -91,6 +93,8 @@ class APFCallback(BaseCallback):
     def _on_step(self) -> bool:
         if self._strangers:
             self._check_rewards_arrive()
+        if self._expecting:
+            self._expecting.expect_shaping(self.locals["infos"][0][DEFERRED_SHAPING])
         self.shaper.train_if_due()
         if isinstance(self.model, OffPolicyAlgorithm) and self.locals["dones"].any():  # when these agents write logs
             self._record()

@@ -1,6 +1,6 @@
 """From environment steps to shaping terms: encode, apply Φ, and record the games.
 
-Steps queue up until someone asks for a term. The wrapper may ask at once, or our replay buffer much later, and both
+Steps queue up until someone asks for a term. The wrapper may ask at once, or one of our buffers much later, and both
 get the same number, because the queue is always emptied before Φ changes.
 """
 

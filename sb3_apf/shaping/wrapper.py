@@ -126,7 +126,7 @@ class APFWrapper(VecEnvWrapper):
     ) -> None:
         """Start shaping. `APFCallback` calls this.
 
-        :param defer: leave rewards alone, and hand each term to `FrameReplayBuffer` through `info`
+        :param defer: leave rewards alone, and hand each term to one of our buffers through `info`
         """
         if self.shaper is None:
             self.shaper = self._build_shaper(gamma, seed, torch.device(device))
