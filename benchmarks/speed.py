@@ -15,7 +15,6 @@ import numpy as np
 from arms import Arm, serve
 
 FLOAT32 = {"policy_kwargs": {"features_extractor_kwargs": {"precision": "float32"}}}
-BFLOAT16 = {"policy_kwargs": {"features_extractor_kwargs": {"precision": "bfloat16"}}}
 PARTS = ["environment", "acting", "replay", "update", "encoder", "potential", "other", "total"]
 MEMORY_TRANSITIONS = 100_000
 
@@ -103,19 +102,19 @@ def atari(options):
             dqn = race(arms, f"ALE/{game}-v5", options.steps, options, first)
             cells |= {
                 "Our dueling DQN against stock DQN": faster(dqn, "bare"),
-                "The same in float32": faster(dqn, "float32"),
+                "Our dueling DQN in float32": faster(dqn, "float32"),
                 "APF-WNet-DQN against stock DQN": faster(dqn, "wnet"),
-                "The same on SB3's DQN class (Python, Zoo)": faster(dqn, "python"),
+                "APF-WNet-DQN on SB3's DQN class (Python, Zoo)": faster(dqn, "python"),
             } | {f"Time that `{name}` adds to our DQN": added(dqn, name) for name in ("ari", "wnet", "stdim", "rbf")}
         if "ppo" in options.parts:
             arms = stock_arms("ppo") | {
                 "wnet": Arm("cli", "ppo", "wnet"),
-                "bfloat16": Arm("cli", "ppo", "wnet", hyperparams=BFLOAT16),
+                "float32": Arm("cli", "ppo", "wnet", hyperparams=FLOAT32),
             }
             ppo = race(arms, f"ALE/{game}-v5", 1024, options, first)
             cells |= {
                 "APF-WNet-PPO against stock PPO": faster(ppo, "wnet"),
-                "The same in bfloat16 (not the default)": faster(ppo, "bfloat16"),
+                "APF-WNet-PPO in float32": faster(ppo, "float32"),
             }
         for name, cell in cells.items():
             rows.setdefault(name, []).append(cell)
@@ -157,7 +156,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", default=["dqn", "ppo", "cartpole", "memory"])
     parser.add_argument("--games", nargs="+", default=["Qbert", "Breakout", "MsPacman"])
-    parser.add_argument("--repeats", type=int, default=9, help="turns for each arm")
+    parser.add_argument("--repeats", type=int, default=5, help="turns for each arm")
     parser.add_argument("--steps", type=int, default=256, help="in one turn of a DQN")
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()

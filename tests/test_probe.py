@@ -4,7 +4,8 @@ import pytest
 import torch
 from helpers import cli
 
-from sb3_apf.encoders.probe import Split, by_category, category, predict_linearly, split_by_game, weighted_f1
+from sb3_apf.encoders.classifiers import FITS, Split
+from sb3_apf.encoders.probe import by_category, category, split_by_game, weighted_f1
 
 
 def test_weighted_f1_on_a_worked_example():
@@ -32,13 +33,17 @@ def test_games_are_not_shared_between_splits_and_repeated_frames_leave_the_test_
     assert len(split.test) == 18
 
 
-def test_the_probe_reads_what_is_linear_and_not_what_is_absent():
+@pytest.mark.parametrize(
+    ("fit", "size", "accuracy"), [("standardised", 0.001, 1), ("published", 1, 1), ("published", 0.001, 0.25)]
+)
+def test_the_probe_reads_what_is_linear_and_only_the_published_fit_depends_on_its_size(fit, size, accuracy):
     rng = np.random.default_rng(0)
-    labels = rng.choice([3, 40, 41, 200], (6000, 2))
-    z = (labels[:, :1] == [3, 40, 41, 200]).astype(np.float32) * 0.001 + 5
-    split = Split(*np.split(np.arange(6000), [4500, 5000]))
-    right = (predict_linearly(z, labels, split, 0, torch.device("cpu")) == labels[split.test]).mean(0)
-    assert right == pytest.approx([1, 0.25], abs=0.05)
+    labels = rng.choice([3, 40, 41, 200], (3000, 2))
+    labels[-1] = 255  # never seen in training
+    z = (labels[:, :1] == [3, 40, 41, 200]).astype(np.float32) * size + 5
+    split = Split(*np.split(np.arange(3000), [1500, 2000]))
+    right = (FITS[fit](z, labels, split, 0, torch.device("cpu")) == labels[split.test]).mean(0)
+    assert right == pytest.approx([accuracy, 0.25], abs=0.05)
 
 
 def test_the_command_compares_encoders_with_both_floors(capsys):

@@ -66,11 +66,12 @@ APF/DoomBasic-v0: &doom
   normalize: {norm_obs: false}  # the Huber loss needs rewards of about 1
   gamma: 0.95
   buffer_size: 25000
-  learning_rate: !!float 5e-4
+  learning_rate: !!float 2.5e-4
   learning_starts: 1000
-  target_update_interval: 500
+  target_update_interval: 250
   train_freq: 4
-  exploration_fraction: 0.2
+  n_steps: 3
+  exploration_fraction: 0.4
   exploration_final_eps: 0.01
 
 APF/DoomHealthGathering-v0: *doom

@@ -29,8 +29,8 @@ class FastNatureCNN(NatureCNN):
     """SB3's `NatureCNN`, with the same parameters, on channels-last tensors. It takes uint8 images too.
 
     :param features_dim: 0 leaves out the last layer, for dueling streams that start at the convolutions
-    :param precision: of training batches. `auto` is bfloat16 on processors that have it, and float32 elsewhere.
-        Weights, the optimiser, the heads and acting are always float32.
+    :param precision: of batches of 32 or more. `auto` is bfloat16 on processors that have it, and float32 elsewhere.
+        Weights, the optimiser and the heads are always float32.
     """
 
     def __init__(
@@ -118,11 +118,15 @@ class PassesBytes:
         return super().extract_features(obs, features_extractor)  # type: ignore[misc]
 
 
-def with_fast_cnn(policy_kwargs: dict[str, Any]) -> dict[str, Any]:
-    """`policy_kwargs` with `FastNatureCNN` in place of the default extractor, and the same layers after it."""
+def with_fast_cnn(policy_kwargs: dict[str, Any], **defaults: Any) -> dict[str, Any]:
+    """`policy_kwargs` with `FastNatureCNN(**defaults)` in place of the default extractor, and the same layers after."""
     if policy_kwargs.get("features_extractor_class", FastNatureCNN) is not FastNatureCNN:
         return policy_kwargs
-    return {**policy_kwargs, "features_extractor_class": FastNatureCNN, "net_arch": policy_kwargs.get("net_arch") or []}
+    return policy_kwargs | {
+        "features_extractor_class": FastNatureCNN,
+        "features_extractor_kwargs": defaults | (policy_kwargs.get("features_extractor_kwargs") or {}),
+        "net_arch": policy_kwargs.get("net_arch") or [],
+    }
 
 
 def with_fused_adam(policy_kwargs: dict[str, Any], **defaults: Any) -> dict[str, Any]:
@@ -134,10 +138,10 @@ def with_fused_adam(policy_kwargs: dict[str, Any], **defaults: Any) -> dict[str,
 
 
 class FastCnnPolicy(PassesBytes, ActorCriticCnnPolicy):
-    """The `CnnPolicy` of PPO and A2C, on `FastNatureCNN`."""
+    """PPO's `CnnPolicy` on `FastNatureCNN`. It trains in bfloat16 on processors that have it: see docs/speed.md."""
 
     def __init__(
         self, observation_space: spaces.Space, action_space: spaces.Space, lr_schedule: Schedule, **kwargs: Any
     ) -> None:
-        kwargs = with_fused_adam(with_fast_cnn(kwargs), eps=1e-5)  # SB3's own eps for these agents
+        kwargs = with_fused_adam(with_fast_cnn(kwargs, precision="auto"), eps=1e-5)  # SB3's own eps for PPO
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)

@@ -9,7 +9,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.dqn.policies import DQNPolicy, QNetwork
 from torch import Tensor, nn
 
-from sb3_apf.agents.cnn import FastNatureCNN, PassesBytes, with_fast_cnn, with_fused_adam
+from sb3_apf.agents.cnn import PassesBytes, with_fast_cnn, with_fused_adam
 
 
 class DuelingHead(nn.Module):
@@ -72,13 +72,7 @@ class DuelingCnnPolicy(DuelingMlpPolicy):
 
     @staticmethod
     def _with_defaults(policy_kwargs: dict[str, Any]) -> dict[str, Any]:
-        kwargs = with_fast_cnn(policy_kwargs)
-        if kwargs["features_extractor_class"] is FastNatureCNN:
-            kwargs["features_extractor_kwargs"] = {
-                "precision": "auto",
-                **(kwargs.get("features_extractor_kwargs") or {}),
-            }
-        return kwargs
+        return with_fast_cnn(policy_kwargs, precision="auto")
 
 
 class DuelingMultiInputPolicy(DuelingMlpPolicy):

@@ -146,6 +146,11 @@ def _probe(parser: Parser) -> None:
     parser.add_argument("--env", required=True, help="one of the 24 Atari games with RAM labels")
     parser.add_argument("--steps", type=whole(1), metavar="N", help="steps of random play (default: 50000)")
     parser.add_argument("--seed", type=whole(0), help="of that play and of the probe (default: 0)")
+    parser.add_argument(
+        "--fit",
+        choices=["standardised", "published"],
+        help="of the classifiers: on standardised embeddings (the default), or as Anand et al. did",
+    )
     parser.add_argument("--csv", type=Path, metavar="FILE", help="default: logs/probe/ENV.csv")
     _encoder_settings(parser)
     _machine(parser)

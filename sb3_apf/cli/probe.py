@@ -20,7 +20,7 @@ def run(
     preset: str | None = None,
     device: str = "auto",
     num_threads: int | None = None,
-    **options: int,
+    **options: Any,
 ) -> int:
     if csv and (csv.is_dir() or not csv.parent.is_dir()):
         raise UserError(f"Cannot write {csv}: give a file in a folder that exists.")

@@ -3,13 +3,13 @@
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 import torch
 from scipy.stats import entropy
 
+from sb3_apf.encoders.classifiers import FITS, Split
 from sb3_apf.encoders.frozen import FrozenEncoder
 from sb3_apf.encoders.task import Task
 from sb3_apf.errors import UserError
@@ -18,19 +18,8 @@ from sb3_apf.progress import progress_bar
 MIN_ENTROPY = 0.6  # nats; a label that hardly varies tests nothing
 PROBE_SEED = 2_000_003  # keeps the probe's games apart from pretraining's
 CHUNK = 256
-EPOCHS, PATIENCE, BATCH_SIZE, LEARNING_RATE = 60, 4, 512, 0.01
-FEWEST_BATCHES = 16  # in an epoch
 CATEGORIES = ("small object", "agent", "other position", "score, clock, lives", "miscellaneous")
 MAJORITY = "majority class"
-
-
-@dataclass(frozen=True)
-class Split:
-    """Row numbers."""
-
-    train: np.ndarray
-    validation: np.ndarray
-    test: np.ndarray
 
 
 def category(label: str) -> str:
@@ -62,53 +51,6 @@ def split_by_game(games: np.ndarray, fingerprints: np.ndarray, rng: np.random.Ge
     return split
 
 
-def predict_linearly(z: np.ndarray, labels: np.ndarray, split: Split, seed: int, device: torch.device) -> np.ndarray:
-    """Fit a softmax classifier to each column of `labels` (n, L), and return its guesses (n_test, L).
-
-    Each has an output for every value that occurs in training, and is kept at its best epoch on the validation set.
-    """
-    mean, spread = z[split.train].mean(0), z[split.train].std(0)
-    x = torch.as_tensor(((z - mean) / (spread + 1e-6)).clip(-10, 10), device=device)
-    generator = torch.Generator().manual_seed(seed)
-    guesses = np.zeros((len(split.test), labels.shape[1]), labels.dtype)
-    with progress_bar("Probing", labels.shape[1]) as update:
-        for column, label in enumerate(labels.T):
-            values = np.unique(label[split.train])
-            classes = np.where(np.isin(label, values), np.searchsorted(values, label), -1)
-            weights = _fit_softmax(x, torch.as_tensor(classes, device=device), len(values), split, generator)
-            guesses[:, column] = values[torch.addmm(weights[-1], x[split.test], weights[:-1]).argmax(1).cpu()]
-            update(column + 1, "")
-    return guesses
-
-
-def _fit_softmax(
-    x: torch.Tensor, y: torch.Tensor, classes: int, split: Split, generator: torch.Generator
-) -> torch.Tensor:
-    """Returns (dim + 1, classes): the weights, then the bias."""
-    weights = torch.zeros(x.shape[1] + 1, classes, device=x.device, requires_grad=True)
-    optimiser = torch.optim.Adam([weights], LEARNING_RATE * min(1, (256 / x.shape[1]) ** 0.5), fused=True)
-    rows, x_validation, y_validation = torch.as_tensor(split.train), x[split.validation], y[split.validation]
-    batch_size = min(BATCH_SIZE, len(rows) // FEWEST_BATCHES + 1)
-    best, best_accuracy, stale = weights.detach().clone(), -1.0, 0
-    for _ in range(EPOCHS):
-        for batch in rows[torch.randperm(len(rows), generator=generator)].to(x.device).split(batch_size):
-            optimiser.zero_grad()
-            logits = torch.addmm(weights[-1], x.index_select(0, batch), weights[:-1])
-            torch.nn.functional.cross_entropy(logits, y[batch]).backward()
-            optimiser.step()
-        with torch.no_grad():
-            accuracy = (
-                (torch.addmm(weights[-1], x_validation, weights[:-1]).argmax(1) == y_validation).float().mean().item()
-            )
-        if accuracy > best_accuracy:
-            best, best_accuracy, stale = weights.detach().clone(), accuracy, 0
-        elif (stale := stale + 1) == PATIENCE:
-            break
-        else:
-            optimiser.param_groups[0]["lr"] *= 0.5
-    return best
-
-
 def probe(
     task: Task,
     encoders: Sequence[FrozenEncoder],
@@ -117,6 +59,7 @@ def probe(
     steps: int,
     seed: int,
     device: torch.device,
+    fit: str,
 ) -> dict[str, dict[str, float]]:
     """F1 by encoder, then by category and as their `mean`, with the majority class as a floor."""
     embeddings, labels, games, fingerprints = _play_and_encode(task, encoders, read_labels, steps, seed)
@@ -127,7 +70,7 @@ def probe(
     labels, names = labels[:, varied], [label_names[i] for i in varied]
     commonest = [np.bincount(label).argmax() for label in labels[split.train].T]
     guesses = {MAJORITY: np.tile(commonest, (len(split.test), 1))}
-    guesses |= {name: predict_linearly(z, labels, split, seed, device) for name, z in embeddings.items()}
+    guesses |= {name: FITS[fit](z, labels, split, seed, device) for name, z in embeddings.items()}
     return {
         name: by_category(dict(zip(names, map(weighted_f1, labels[split.test].T, guess.T), strict=True)))
         for name, guess in guesses.items()
