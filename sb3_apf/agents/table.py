@@ -32,13 +32,14 @@ class Algorithm:
         return self.agent.policy_aliases | dict(self.extra_policies)
 
 
+_FAST = (("CnnPolicy", FastCnnPolicy),)
 _DUELING_QR = (("DuelingMlpPolicy", DuelingQRMlpPolicy), ("DuelingCnnPolicy", DuelingQRCnnPolicy))
 ALGORITHMS = {
-    "a2c": Algorithm(A2C, fast_cnn=True, plain_rollouts=True),
+    "a2c": Algorithm(A2C, extra_policies=_FAST, plain_rollouts=True),
     "crossq": Algorithm(CrossQ),
     "ddpg": Algorithm(DDPG),
     "dqn": Algorithm(ExtendedDQN, ("DuelingMlpPolicy", "DuelingCnnPolicy", "DuelingMultiInputPolicy"), fast_cnn=True),
-    "ppo": Algorithm(PPO, extra_policies=(("CnnPolicy", FastCnnPolicy),), plain_rollouts=True),
+    "ppo": Algorithm(PPO, extra_policies=_FAST, plain_rollouts=True),
     "ppo_lstm": Algorithm(RecurrentPPO, ("MlpLstmPolicy", "CnnLstmPolicy", "MultiInputLstmPolicy"), fast_cnn=True),
     "ppo_mask": Algorithm(MaskablePPO, fast_cnn=True, needs_action_masks=True),
     "qrdqn": Algorithm(QRDQN, extra_policies=_DUELING_QR, fast_cnn=True),
