@@ -19,6 +19,8 @@ default: &default
 APF/DoomBasic-v0:
   <<: *default
   n_timesteps: 25000
+  train_freq: 1
+  learning_rate: lin_1e-2
 
 APF/DoomHealthGathering-v0:
   <<: *default
