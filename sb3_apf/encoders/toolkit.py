@@ -51,9 +51,9 @@ def minimise(
     """
     matrices = [p for p in module.parameters() if muon_rate and p.dim() > 1]
     others = [p for p in module.parameters() if not (muon_rate and p.dim() > 1)]
-    rates: dict[torch.optim.Optimizer, float] = {Muon(matrices, muon_rate): muon_rate} if matrices else {}
+    optimisers: list[torch.optim.Optimizer] = [Muon(matrices, muon_rate)] if matrices else []
     if others:
-        rates[torch.optim.Adam(others, learning_rate, eps=eps, fused=True)] = learning_rate
+        optimisers.append(torch.optim.Adam(others, learning_rate, eps=eps, fused=True))
     module.train()
     with progress_bar("Pretraining", updates) as update:
         for done in range(1, updates + 1):
@@ -61,8 +61,8 @@ def minimise(
             value = loss()
             value.backward()
             share = min(20 * done / updates, 1, 2 - 2 * (done - 1) / updates) if anneal else 1
-            for optimiser, rate in rates.items():
-                optimiser.param_groups[0]["lr"] = rate * share
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * share
                 optimiser.step()
             if done % REPORT_EVERY == 0 or done == updates:
                 if not value.isfinite():
