@@ -61,7 +61,8 @@ def test_the_fast_cnn_gives_the_nature_cnns_outputs_and_gradients(shape, precisi
         for ours, theirs in zip(results(fast, inputs), results(plain, images / 255), strict=True):
             assert (ours - theirs).norm() < tolerance * theirs.norm()
         for ours, theirs in zip(results(fast, inputs[:1]), results(plain, images[:1] / 255), strict=True):
-            assert (ours - theirs).norm() < 1e-4 * theirs.norm()  # acting is float32 either way
+            assert (ours - theirs).norm() < 1e-4 * theirs.norm()
+    torch.testing.assert_close(fast(images[:1]), plain(images[:1] / 255))  # acting is float32 either way
 
 
 @pytest.mark.parametrize("settings", [{}, {"max_grad_norm": 0.05}, {"n_steps": 3}])

@@ -49,7 +49,7 @@ def test_rbf_equals_the_direct_formula(settings, frames):
         window = np.exp(-((x - mx) ** 2) / (2 * sx**2) - (y - my) ** 2 / (2 * sy**2))
         direct = np.exp(-(((images - rbf.intensities[i]) * window[..., None]) ** 2).sum((1, 2, 3)) / 2)
         assert np.abs(z[:, i] - direct).max() < 1e-4
-    assert z.max() > 0.01  # a hundred times the tolerance
+    assert z.max() > (0.01 if rbf.colour else 0.3)  # colour hardly fires, but still a hundred times the tolerance
 
 
 def test_batched_info_nce_equals_a_loop_over_positions():
