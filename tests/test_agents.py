@@ -65,6 +65,14 @@ def test_the_fast_cnn_gives_the_nature_cnns_outputs_and_gradients(shape, precisi
     torch.testing.assert_close(fast(images[:1]), plain(images[:1] / 255))  # acting is float32 either way
 
 
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("size", [(84, 84), (45, 38)])
+def test_the_fast_cnn_takes_images_that_sb3_has_transposed(channels, size):
+    cnn = FastNatureCNN(spaces.Box(0, 255, (channels, *size), np.uint8))
+    images = torch.randint(256, (2, *size, channels), dtype=torch.uint8).permute(0, 3, 1, 2)
+    torch.testing.assert_close(cnn(images), NatureCNN.forward(cnn, images / 255))
+
+
 @pytest.mark.parametrize("settings", [{}, {"max_grad_norm": 0.05}, {"n_steps": 3}])
 def test_our_dqn_makes_sb3s_updates(settings):
     common = {"buffer_size": 300, "target_update_interval": 50, "learning_rate": 1e-3, "seed": 0, "device": "cpu"}

@@ -101,7 +101,7 @@ def _blocks(x: Tensor) -> Tensor:
     if x.dtype != torch.uint8:
         x = x.view(n, channels, rows, STRIDE, columns, STRIDE).permute(0, 2, 4, 1, 3, 5)
     else:  # four pixels move as one word, and two simple copies are quicker than one that scatters
-        x = x.view(torch.int32).view(n, channels, rows, STRIDE, columns).transpose(1, 2).flatten(2, 3)
+        x = x.view(-1).view(torch.int32).view(n, channels, rows, STRIDE, columns).transpose(1, 2).flatten(2, 3)
         x = x.transpose(2, 3).contiguous().view(-1).view(torch.uint8)
     return x.reshape(n, rows, columns, -1).permute(0, 3, 1, 2)
 
