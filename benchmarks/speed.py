@@ -15,7 +15,6 @@ import numpy as np
 from arms import Arm, serve
 
 FLOAT32 = {"policy_kwargs": {"features_extractor_kwargs": {"precision": "float32"}}}
-BFLOAT16 = {"policy_kwargs": {"features_extractor_kwargs": {"precision": "bfloat16"}}}
 PARTS = ["environment", "acting", "replay", "update", "encoder", "potential", "other", "total"]
 MEMORY_TRANSITIONS = 100_000
 
@@ -110,12 +109,12 @@ def atari(options):
         if "ppo" in options.parts:
             arms = stock_arms("ppo") | {
                 "wnet": Arm("cli", "ppo", "wnet"),
-                "bfloat16": Arm("cli", "ppo", "wnet", hyperparams=BFLOAT16),
+                "float32": Arm("cli", "ppo", "wnet", hyperparams=FLOAT32),
             }
             ppo = race(arms, f"ALE/{game}-v5", 1024, options, first)
             cells |= {
                 "APF-WNet-PPO against stock PPO": faster(ppo, "wnet"),
-                "APF-WNet-PPO in bfloat16": faster(ppo, "bfloat16"),
+                "APF-WNet-PPO in float32": faster(ppo, "float32"),
             }
         for name, cell in cells.items():
             rows.setdefault(name, []).append(cell)

@@ -98,7 +98,7 @@ def test_the_fast_actor_critic_policy_matches_sb3s():
             64
         )
 
-    assert_close_weights(learn(FastCnnPolicy), learn("CnnPolicy"), 5e-5)
+    assert_close_weights(learn(FastCnnPolicy, policy_kwargs=FLOAT32), learn("CnnPolicy"), 5e-5)
 
 
 def test_our_zip_opens_with_sb3s_load():

@@ -138,10 +138,10 @@ def with_fused_adam(policy_kwargs: dict[str, Any], **defaults: Any) -> dict[str,
 
 
 class FastCnnPolicy(PassesBytes, ActorCriticCnnPolicy):
-    """The `CnnPolicy` of PPO and A2C, on `FastNatureCNN`."""
+    """PPO's `CnnPolicy`, on `FastNatureCNN`. It trains in bfloat16 on processors that have it: see docs/speed.md."""
 
     def __init__(
         self, observation_space: spaces.Space, action_space: spaces.Space, lr_schedule: Schedule, **kwargs: Any
     ) -> None:
-        kwargs = with_fused_adam(with_fast_cnn(kwargs), eps=1e-5)  # SB3's own eps for these agents
+        kwargs = with_fused_adam(with_fast_cnn(kwargs, precision="auto"), eps=1e-5)  # SB3's own eps for these agents
         super().__init__(observation_space, action_space, lr_schedule, **kwargs)

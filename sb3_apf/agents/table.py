@@ -35,7 +35,7 @@ class Algorithm:
 _FAST = (("CnnPolicy", FastCnnPolicy),)
 _DUELING_QR = (("DuelingMlpPolicy", DuelingQRMlpPolicy), ("DuelingCnnPolicy", DuelingQRCnnPolicy))
 ALGORITHMS = {
-    "a2c": Algorithm(A2C, extra_policies=_FAST, plain_rollouts=True),
+    "a2c": Algorithm(A2C, fast_cnn=True, plain_rollouts=True),
     "crossq": Algorithm(CrossQ),
     "ddpg": Algorithm(DDPG),
     "dqn": Algorithm(ExtendedDQN, ("DuelingMlpPolicy", "DuelingCnnPolicy", "DuelingMultiInputPolicy"), fast_cnn=True),
