@@ -30,7 +30,7 @@ def test_every_built_in_passes_check_encoder(name):
 def test_identity_flattens_as_gymnasium_does(name):
     space = SPACES[name]()
     items = [space.sample() for _ in range(4)]
-    batch = {key: np.array([item[key] for item in items]) for key in space} if name == "dict" else np.array(items)
+    batch = {key: np.array([item[key] for item in items]) for key in space} if "dict" in name else np.array(items)
     assert np.array_equal(flatten(space, batch), [gym.spaces.flatten(space, item) for item in items])
 
 

@@ -60,6 +60,8 @@ SPACES = {
     "multi_discrete": lambda: spaces.MultiDiscrete([2, 3]),
     "multi_binary": lambda: spaces.MultiBinary(4),
     "dict": lambda: spaces.Dict(where=spaces.Box(-1, 1, (2,)), what=spaces.Discrete(3)),
+    "bytes": lambda: spaces.Box(0, 9, (3,), np.uint8),
+    "dict_of_bytes": lambda: spaces.Dict(counts=spaces.Box(0, 9, (3,), np.uint8)),
     "image": lambda: spaces.Box(0, 255, (40, 44, 3), np.uint8),
 }
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import gymnasium as gym
 import torch
+from gymnasium import spaces
 from stable_baselines3.common.atari_wrappers import AtariWrapper
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
@@ -128,12 +129,16 @@ class Pipeline:
         if config.shaped:
             assert config.encoder is not None
             env = self.shaping = APFWrapper(env, config.encoder, config.encoder_kwargs, **config.apf)
-        steps = [partial(stack_and_transpose, frame_stack=entry.keys.frame_stack or 1)]
+        steps: list[Callable[[VecEnv], VecEnv]] = [
+            partial(stack_and_transpose, frame_stack=entry.keys.frame_stack or 1)
+        ]
         if entry.normalize is not None:
             arguments = check_arguments(VecNormalize, entry.normalize, "normalize", ["venv"])
             # The Zoo normalises first. An off-policy agent stores VecNormalize's input, so it needs that last.
             last = issubclass(ALGORITHMS[config.algo].agent, OffPolicyAlgorithm)
             steps.insert(last, partial(_blaming, "normalize", VecNormalize, arguments))
+            if not last:
+                steps.insert(1, _declare_floats)
         for step in steps:
             env = step(env)
         return env
@@ -192,6 +197,21 @@ def _blaming(key: str, wrapper: type, arguments: dict[str, Any], env: Any) -> An
         return wrapper(env, **arguments)
     except (TypeError, ValueError, AssertionError) as error:
         raise UserError(f"{key}: cannot apply {wrapper.__name__}: {error}") from error
+
+
+def _declare_floats(env: VecEnv) -> VecEnv:
+    """`VecNormalize` leaves a space of integers as it was, and a rollout buffer would round its output to fit that."""
+    assert isinstance(env, VecNormalize)
+
+    def of_floats(space: Any) -> Any:
+        return space if space.dtype.kind == "f" else spaces.Box(-env.clip_obs, env.clip_obs, space.shape)
+
+    if env.norm_obs and isinstance(whole := env.observation_space, spaces.Dict):
+        keys = env.norm_obs_keys or ()
+        env.observation_space = spaces.Dict([(k, of_floats(part) if k in keys else part) for k, part in whole.items()])
+    elif env.norm_obs:
+        env.observation_space = of_floats(env.observation_space)
+    return env
 
 
 def _shield_worker(env: gym.Env) -> gym.Env:
