@@ -124,24 +124,22 @@ class Runner:
             clock(self.shaping.encoder, "encode", "encoder")
             for name in ("flush", "train_if_due"):
                 clock(self.shaping.shaper, name, "potential")
+            clock(self.shaping.shaper.potential, "refresh", "potential")
         first = model.num_timesteps
         total = 1000 / self.learn(steps)
         parts = {part: 1000 * seconds / (model.num_timesteps - first) for part, seconds in spent.items()}
         return parts | {"other": total - sum(parts.values()), "total": total}
 
     def peak_memory(self, transitions):
-        """Bytes resident after learning with a replay that holds `transitions`, and a full trajectory store."""
+        """Bytes resident after learning with a replay that holds `transitions`, and a history filled to its budget."""
         import resource
 
         import numpy as np
 
         if self.shaping:
-            store, rng = self.shaping.shaper.potential.store, np.random.default_rng(0)
-            for _ in range(
-                self.shaping.settings.capacity
-            ):  # full-length games, which real play would take days to give
-                states = rng.random((self.shaping.settings.max_states, self.shaping.encoder.dim), np.float32)
-                store.add(states, rng.random(), rng.random())
+            history = self.shaping.shaper.potential.history
+            while history.nbytes > history.states * 4 * self.shaping.encoder.dim:  # far quicker than playing
+                history.begin(np.ones((1, self.shaping.encoder.dim), np.float32))
         self._gather(lambda: self.model.num_timesteps >= transitions)
         self.learn(1000)
         return max(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024, psutil.Process().memory_info().rss)

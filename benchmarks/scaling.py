@@ -50,7 +50,7 @@ def main():
     print("\n| games in the store | µs a transition |\n|---|---|")
     env = shaped(8)
     for _ in range(6):
-        print(f"| {len(env.shaper.potential.store)} | {microseconds_per_transition(env, 12_000):.0f} |")
+        print(f"| {len(env.shaper.potential.history.games())} | {microseconds_per_transition(env, 12_000):.0f} |")
     print("\n| times the steps that fill the buffers | resident MB, APF-DQN on Breakout |\n|---|---|")
     hyperparams = {"buffer_size": FILL, "learning_starts": 500, "train_freq": 32, "callback": "__main__.PrintsMemory"}
     request = RunConfig(
@@ -61,7 +61,7 @@ def main():
         n_timesteps=11 * FILL,
         num_threads=1,
         hyperparams=hyperparams,
-        apf={"capacity": 10},
+        apf={"capacity": 10, "memory_mb": 2},
         save_freq=FILL,
         eval_freq=FILL * 2,
         eval_episodes=1,

@@ -11,6 +11,7 @@ import torch
 from stable_baselines3.common.save_util import load_from_zip_file
 
 from sb3_apf.cli import main
+from sb3_apf.shaping.default import Units
 
 ROOT = Path(__file__).parents[1]
 TINY = {"frames": 80, "updates": 2}
@@ -76,9 +77,9 @@ def progress(run):
 
 
 def fix_potential(wrapper, gamma, defer=False):
-    """Turn shaping on with a Φ that never trains: a random network on a unit of 10. Returns Φ of observations."""
+    """Turn shaping on with a Φ that never trains: a random network. Returns Φ of observations."""
     wrapper.attach(gamma, seed=0, defer=defer)
     potential = wrapper.shaper.potential
-    potential.unit, potential.network.updates = 10.0, 1000
-    potential.train = lambda: None
+    potential.units, potential.network.updates = Units(mean=1, spread=1, scale=1), 1000
+    potential.train = lambda gamma: None
     return lambda observations: potential(wrapper.encoder.encode(np.asarray(observations)))

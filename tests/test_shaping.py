@@ -71,10 +71,11 @@ def learn(agent, seed=0, steps=600, **apf):
 
 
 @pytest.mark.parametrize("agent", [DQN, ExtendedDQN, PPO])
-def test_zero_scale_gives_the_bare_agent_bit_for_bit_and_a_seed_repeats(agent):
-    bare, shaped = learn(agent), learn(agent, scale=0.1, dropout=0.1)
-    assert same_weights(bare, learn(agent, scale=0, dropout=0.1))
-    assert same_weights(shaped, learn(agent, scale=0.1, dropout=0.1))
+@pytest.mark.parametrize("apf", [{}, {"preset": "paper", "min_updates": 1}])
+def test_zero_scale_gives_the_bare_agent_bit_for_bit_and_a_seed_repeats(agent, apf):
+    bare, shaped = learn(agent), learn(agent, scale=0.1, **apf)
+    assert same_weights(bare, learn(agent, scale=0, **apf))
+    assert same_weights(shaped, learn(agent, scale=0.1, **apf))
     assert not same_weights(bare, shaped)
 
 
@@ -181,10 +182,13 @@ def test_a_lost_life_is_terminal_but_whole_games_are_ranked_by_true_score():
         if done:
             lives += 1
             assert info["shaping"] == pytest.approx(-before, abs=1e-5)
-    store = env.shaper.potential.store
+    games = env.shaper.potential.history.games()
     assert lives == 4
-    assert (store.scores.tolist(), store.lengths.tolist()) == ([info["episode"]["r"]], [info["episode"]["l"]])
-    assert store.scores[0] >= 25
+    assert (games.scores.tolist(), (games.ends - games.starts).tolist()) == (
+        [info["episode"]["r"]],
+        [info["episode"]["l"]],
+    )
+    assert games.scores[0] >= 25
 
 
 @pytest.mark.parametrize(
@@ -196,7 +200,7 @@ def test_a_lost_life_is_terminal_but_whole_games_are_ranked_by_true_score():
     ],
 )
 def test_the_log_says_why_shaping_is_not_active(env_id, steps, reason, tmp_path):
-    model = DQN("MlpPolicy", APFWrapper(make_env(env_id)), learning_starts=10_000, seed=0)
+    model = DQN("MlpPolicy", APFWrapper(make_env(env_id), novelty=0), learning_starts=10_000, seed=0)
     model.set_logger(configure(str(tmp_path), ["csv"]))
     with pytest.warns(NeverShapedWarning, match=reason):
         model.learn(steps, APFCallback())

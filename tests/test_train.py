@@ -47,7 +47,7 @@ def test_the_main_job_fills_a_run_folder(models, capsys):
     assert (config["format_version"], config["seed"], config["apf"]["scale"], config["hyperparams"]["gamma"]) == (
         1,
         1,
-        0.1,
+        0.3,
         0.99,
     )
     assert config["versions"]["stable-baselines3"] == stable_baselines3.__version__
@@ -252,8 +252,20 @@ def test_encoder_potential_and_agent_all_live_on_the_gpu(algo, params, encoder, 
     tensors = [
         *models[0].policy.parameters(),
         *shaper.encoder.model.parameters(),
-        *shaper.potential.network.get_state()["parameters"],
+        shaper.potential.network.get_state()["weights"],
     ]
     assert all(tensor.is_cuda for tensor in tensors)
     assert shaper.potential.active
     assert len(evaluate_run(run, 1, device="cpu").scores) == 1
+
+
+@pytest.mark.parametrize("space", ["bytes", "dict_of_bytes"])
+def test_an_on_policy_agent_learns_from_normalised_integers_without_rounding_them(space, models):
+    train(
+        f"--algo ppo --env Noise-v0 --env-kwargs space:{space} -n 64 --encoder none "
+        "-params n_steps:64 n_epochs:1 normalize:true frame_stack:2"
+    )
+    stored = models[0].rollout_buffer.observations
+    stored = stored["counts"] if isinstance(stored, dict) else stored
+    assert -3 < stored.min() < -0.5
+    assert (stored != stored.round()).mean() > 0.8

@@ -9,6 +9,7 @@ from typing import Any
 
 import gymnasium as gym
 import torch
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.preprocessing import is_image_space
 
 from sb3_apf.agents.table import ALGORITHMS, algorithm_name
@@ -64,6 +65,7 @@ def resolve(request: RunConfig, conf: Path | None = None) -> RunConfig:
     if encoder != NO_ENCODER:
         name = encoder or "identity"
         apf = shaping_settings(({"preset": request.preset} if request.preset else {}) | from_file | request.apf)
+        apf = apf.for_agent(on_policy=issubclass(ALGORITHMS[config.algo].agent, OnPolicyAlgorithm))
         encoder_kwargs = (
             catalogue().preset_of(name, request.preset)
             | (file_encoder_kwargs if name == file_encoder else {})

@@ -14,6 +14,7 @@ from sb3_apf.batches import arrays_of
 from sb3_apf.errors import UserError
 from sb3_apf.experiments.config import RunConfig
 from sb3_apf.experiments.pipeline import Pipeline
+from sb3_apf.shaping.presets import POTENTIALS
 
 PROCESS, WORKER = 600e6, 300e6  # Python, torch and an update's activations; the same for an environment's worker
 EPISODE_OPENINGS = 1.05  # the first frames of episodes, which the replay keeps apart
@@ -46,9 +47,8 @@ def estimate(config: RunConfig, model: BaseAlgorithm, pipeline: Pipeline) -> Nee
         2 * _bytes_of(model.rollout_buffer) if hasattr(model, "rollout_buffer") else 0
     )  # it is copied to flatten it
     if pipeline.shaping:
-        settings, row = pipeline.shaping.settings, 4 * pipeline.shaping.encoder.dim
-        stored = min(settings.memory_mb * 1e6, row * min(steps, settings.capacity * settings.max_states))
-        shaping = stored + row * min(steps, settings.max_states * model.n_envs)
+        settings, dim = pipeline.shaping.settings, pipeline.shaping.encoder.dim
+        shaping = POTENTIALS[settings.preset].bytes_after(steps, model.n_envs, dim, settings)
     frames = [e.budget.frames * float(np.prod(e.space.shape or 1)) for e in pipeline.encoders() if not e.ready]
     fixed = PROCESS + (WORKER * model.n_envs if config.vec_env == "subproc" else 0)
     kept = 2 * weights + shaping

@@ -80,7 +80,9 @@ class APFCallback(BaseCallback):
         wrapper.attach(self.model.gamma, self.model.seed, self.model.device, defer)
         assert wrapper.shaper is not None
         self.wrapper, self.shaper = wrapper, wrapper.shaper
-        self._period = self.model.num_timesteps // QUEUE_ROWS
+        self._replay = getattr(self.model, "replay_buffer", None)
+        self.shaper.potential.serve(self._replay)
+        self._period, self._trained = self.model.num_timesteps // QUEUE_ROWS, False
         self._record()
 
     def _on_rollout_start(self) -> None:
@@ -95,7 +97,7 @@ class APFCallback(BaseCallback):
             self._check_rewards_arrive()
         if self._expecting:
             self._expecting.expect_shaping(self.locals["infos"][0][DEFERRED_SHAPING])
-        self.shaper.train_if_due()
+        self._trained |= self.shaper.train_if_due()
         if isinstance(self.model, OffPolicyAlgorithm) and self.locals["dones"].any():  # when these agents write logs
             self._record()
         return True
@@ -103,11 +105,14 @@ class APFCallback(BaseCallback):
     def _on_rollout_end(self) -> None:
         if isinstance(self.model, OnPolicyAlgorithm):
             self._record()
+        elif self._trained:
+            self._complete_replay()
+            self.shaper.potential.refresh(self.shaper.gamma)
+            self._trained = False
 
     def _on_training_end(self) -> None:
         self.wrapper.detach()
-        if isinstance(buffer := getattr(self.model, "replay_buffer", None), AddsDeferredShaping):
-            buffer.add_deferred_shaping()
+        self._complete_replay()
         self._record()
         if self._save_path:
             self.save(self._save_path)
@@ -115,6 +120,10 @@ class APFCallback(BaseCallback):
             warnings.warn(
                 f"APF never shaped a reward: {self.shaper.potential.status()}.", NeverShapedWarning, stacklevel=2
             )
+
+    def _complete_replay(self) -> None:
+        if isinstance(self._replay, AddsDeferredShaping):
+            self._replay.add_deferred_shaping()
 
     def _record(self) -> None:
         for key, value in self.shaper.diagnostics().items():

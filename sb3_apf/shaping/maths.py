@@ -34,13 +34,11 @@ def is_good(scores: np.ndarray, fraction: float, worst_can_be_good: bool) -> np.
     return good if worst_can_be_good else good & (scores > scores.min())
 
 
-def discounted_returns(rewards: np.ndarray, stops: np.ndarray, gamma: float) -> np.ndarray:
-    """The return from each step onwards. It counts nothing after a step where `stops` is true."""
-    returns, ahead = [], 0.0
-    for reward, stop in zip(rewards[::-1].tolist(), stops[::-1].tolist(), strict=True):
-        ahead = reward + (0.0 if stop else gamma * ahead)
-        returns.append(ahead)
-    return np.array(returns[::-1])
+def returns_ahead(rewards: np.ndarray, stops: np.ndarray, gamma: float) -> tuple[np.ndarray, np.ndarray]:
+    """The discounted sum of each row of `rewards` (n, horizon), up to and with its first stop, and how many it took."""
+    horizon = rewards.shape[1]
+    lengths = np.where(stops.any(1), stops.argmax(1) + 1, horizon)
+    return (rewards * (np.arange(horizon) < lengths[:, None])) @ gamma ** np.arange(horizon), lengths
 
 
 def probability_above(a: np.ndarray, b: np.ndarray) -> float:

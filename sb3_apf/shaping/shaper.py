@@ -11,12 +11,12 @@ import numpy as np
 from sb3_apf.batches import Batch, concatenate
 from sb3_apf.encoders.frozen import FrozenEncoder
 from sb3_apf.envs.finite import require_finite
-from sb3_apf.shaping.games import OpenGames
 from sb3_apf.shaping.maths import shaping_term
 from sb3_apf.shaping.potential import Potential
+from sb3_apf.shaping.steps import Steps
 from sb3_apf.storage import State
 
-QUEUE_ROWS = 64  # transitions that wait to be encoded together
+QUEUE_ROWS = 64  # frames that wait to be encoded together; four times as many of any smaller input
 SIZE_WINDOW = 5_000  # transitions, roughly, over which the sizes of the term and the reward are averaged
 
 
@@ -38,8 +38,7 @@ class Shaper:
         self.encoder, self.potential, self.gamma = encoder, potential, gamma
         self.queue: list[Step] = []
         self.episodes = 0
-        self._n_envs = n_envs
-        self._games = OpenGames(n_envs, potential.settings.max_states)
+        self._n_envs, self._most_queued = n_envs, QUEUE_ROWS * (1 if encoder.source == "frame" else 4)
         self._z = np.zeros((n_envs, encoder.dim), np.float32)
         self._owed = 0  # steps or episodes since the last round of training
         self._sizes = np.zeros(3)  # decaying sums of |term|, |reward| and 1
@@ -47,14 +46,14 @@ class Shaper:
     def begin(self, inputs: Batch) -> None:
         """Start from these states, and forget the unfinished games."""
         self.flush()
-        self._games = OpenGames(self._n_envs, self.potential.settings.max_states)
         self._z = self.encoder.encode(inputs)
+        self.potential.begin(self._z)
 
     def push(self, step: Step) -> None:
         self.queue.append(step)
         self.episodes += len(step.scores)
-        self._owed += len(step.scores) if self.potential.method.counts_episodes else self._n_envs
-        if len(self.queue) * self._n_envs >= QUEUE_ROWS:
+        self._owed += len(step.scores) if self.potential.counts_episodes else self._n_envs
+        if len(self.queue) * self._n_envs >= self._most_queued:
             self.flush()
 
     def term_of(self, step: Step) -> np.ndarray:
@@ -68,11 +67,13 @@ class Shaper:
         self.flush()
         return self.potential(self._z)
 
-    def train_if_due(self) -> None:
+    def train_if_due(self) -> bool:
+        due = self._owed >= self.potential.settings.train_every
         while self._owed >= self.potential.settings.train_every:
             self._owed -= self.potential.settings.train_every
             self.flush()
-            self.potential.train()
+            self.potential.train(self.gamma)
+        return due
 
     def flush(self) -> None:
         """Give every queued step its term."""
@@ -84,19 +85,16 @@ class Shaper:
         endings = [step for step in steps if step.final is not None]
         inputs = concatenate([step.reached for step in steps] + [step.final for step in endings])
         z = np.concatenate([self._z, self.encoder.encode(inputs)])
-        # Rows of z: the states before the first step, those after each step, then the final states.
         size, phi = rewards.size, self.potential(z)
-        after, terminal = phi[self._n_envs : self._n_envs + size].copy(), np.zeros(size, bool)
+        after, terminal = np.arange(self._n_envs, self._n_envs + size).reshape(dones.shape), np.zeros_like(dones)
         if endings:
-            after[dones.ravel()] = phi[self._n_envs + size :]
-            if self.potential.method.zero_at_termination:
-                terminal[dones.ravel()] = np.concatenate([step.terminal for step in endings])
-        terms = shaping_term(phi[:size], after, terminal, self.gamma).reshape(rewards.shape)
-        for step, term, states in zip(steps, terms, z[:size].reshape(len(steps), self._n_envs, -1), strict=True):
+            after[dones] = np.arange(self._n_envs + size, len(z))
+            terminal[dones] = np.concatenate([step.terminal for step in endings])
+        zeroed = terminal & self.potential.zero_at_termination
+        terms = shaping_term(phi[:size].reshape(dones.shape), phi[after], zeroed, self.gamma)
+        for step, term in zip(steps, terms, strict=True):
             step.term = term
-            self._games.record(states, step.rewards, step.dones)
-            for env, score in step.scores.items():
-                self.potential.add(self._games.finish(env), score, self.gamma)
+        self.potential.record(Steps(z, after, rewards, terms, dones, terminal, [step.scores for step in steps]))
         self._z = z[size : size + self._n_envs]
         self._sizes = self._sizes * (1 - 1 / SIZE_WINDOW) ** size + (np.abs(terms).sum(), np.abs(rewards).sum(), size)
 
@@ -110,7 +108,6 @@ class Shaper:
             "updates": potential.network.updates,
             "loss": potential.loss,
             "separation": potential.separation(),
-            "unit": potential.unit,
             "mean_abs_shaping": term / count if count else None,
             "mean_abs_reward": reward / count if count else None,
             "shaping_to_reward": term / reward if reward else None,
@@ -124,7 +121,6 @@ class Shaper:
             "gamma": self.gamma,
             "encoder": self.encoder.get_state(),
             "potential": self.potential.get_state(),
-            "games": self._games.get_state(),
             "z": self._z,
             "episodes": self.episodes,
             "owed": self._owed,
@@ -134,6 +130,5 @@ class Shaper:
     def set_state(self, state: State) -> None:
         """The encoder's state is restored apart, since the shaper is built around it."""
         self.potential.set_state(state["potential"])
-        self._games.set_state(state["games"])
         self._z, self._sizes = state["z"], state["sizes"]
         self.episodes, self._owed = state["episodes"], state["owed"]

@@ -19,12 +19,12 @@ from sb3_apf.envs.score import TRUE_SCORE, final_score
 from sb3_apf.envs.sources import SourceReader
 from sb3_apf.errors import UserError
 from sb3_apf.infos import DEFERRED_SHAPING, SHAPING, UNSHAPED_REWARD
-from sb3_apf.shaping.potential import Potential
+from sb3_apf.shaping.presets import POTENTIALS
 from sb3_apf.shaping.settings import shaping_settings
 from sb3_apf.shaping.shaper import Shaper, Step
 from sb3_apf.storage import State, load_state, save_state
 
-FIXED_BY_A_SAVE = ("preset", "hidden", "capacity", "max_states")
+FIXED_BY_A_SAVE = ("preset", "hidden", "capacity", "memory_mb", "max_states")
 
 
 class APFWrapper(VecEnvWrapper):
@@ -35,7 +35,7 @@ class APFWrapper(VecEnvWrapper):
 
     :param encoder: an installed encoder's name, or what `load_encoder` returned. It is pretrained when learning starts.
     :param encoder_kwargs: the settings of a named encoder
-    :param settings: the fields of `ShapingSettings`, such as `preset` and `scale`
+    :param settings: those of docs/shaping.md, such as `preset` and `scale`
     """
 
     def __init__(
@@ -155,7 +155,8 @@ class APFWrapper(VecEnvWrapper):
         if "shaper" not in state:
             raise UserError(f"{path} is not a saved shaping state.")
         saved, now = state["shaper"], self.settings.model_dump(mode="json")
-        if changed := {key: saved["settings"][key] for key in FIXED_BY_A_SAVE if saved["settings"][key] != now[key]}:
+        fixed = {key: value for key, value in saved["settings"].items() if key in FIXED_BY_A_SAVE}
+        if changed := {key: value for key, value in fixed.items() if value != now.get(key)}:
             raise UserError(f"{path} was saved with other settings. Give APFWrapper {changed}.")
         if saved["z"].shape[1] != self.encoder.dim:
             raise UserError(
@@ -170,7 +171,8 @@ class APFWrapper(VecEnvWrapper):
     def _build_shaper(self, gamma: float, seed: int | None, device: torch.device) -> Shaper:
         self.prepare(device)
         seed = seed if self.settings.seed is None else self.settings.seed
-        shaper = Shaper(self.encoder, Potential(self.encoder.dim, self.settings, seed, device), self.num_envs, gamma)
+        potential = POTENTIALS[self.settings.preset](self.num_envs, self.encoder.dim, self.settings, seed, device)
+        shaper = Shaper(self.encoder, potential, self.num_envs, gamma)
         if self._saved:
             shaper.set_state(self._saved)
             self._saved = None
