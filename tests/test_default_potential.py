@@ -162,3 +162,11 @@ def test_a_saved_potential_carries_over_to_another_number_of_environments():
 def test_a_setting_of_the_other_preset_is_refused_by_name():
     with pytest.raises(UserError, match="'dropout' belongs to the preset 'paper'"):
         cartpole(dropout=0.1)
+
+
+def test_a_given_scale_applies_to_a_saved_potential_at_once():
+    first, second = cartpole(), cartpole(scale=0.6)
+    DQN("MlpPolicy", first, **IDLE).learn(600, APFCallback(save_path="shaping.safetensors"))
+    DQN("MlpPolicy", second, **IDLE).learn(0, APFCallback(load_path="shaping.safetensors"))
+    z = np.zeros((1, 4), np.float32)
+    assert second.shaper.potential(z) == pytest.approx(2 * first.shaper.potential(z))

@@ -119,7 +119,8 @@ class DefaultPotential(Potential):
             self._observed, self._judged, self._stale_rounds = state["counts"]
 
     def _height(self, p: np.ndarray) -> np.ndarray:
-        return self.units.scale * (self.units.mean + self.units.spread * p)
+        scale = self.units.scale if self.settings.scale is None else self.settings.scale  # it may differ from a save's
+        return scale * (self.units.mean + self.units.spread * p)
 
     def _good(self, scores: np.ndarray) -> np.ndarray:
         return is_good(scores, self.settings.good_fraction, worst_can_be_good=False)
