@@ -117,6 +117,7 @@ def atari(options):
                 "APF-WNet-PPO in float32": faster(ppo, "float32"),
             }
         for name, cell in cells.items():
+            print(f"  {name}: {cell}", file=sys.stderr)
             rows.setdefault(name, []).append(cell)
     print_table(["Work (steps/s: ours / stock)", *options.games], [[name, *cells] for name, cells in rows.items()])
     print_table(

@@ -5,6 +5,7 @@ import pytest
 import torch
 from helpers import EAGER
 from stable_baselines3 import DQN, PPO, SAC
+from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -138,6 +139,24 @@ def test_rewards_that_the_history_cannot_vouch_for_are_left_alone(agent, gap):
     model.learn(1000, APFCallback(), reset_num_timesteps=False)
     assert np.array_equal(model.replay_buffer.rewards[: len(old)], old)
     assert stale_share(model, env) == pytest.approx(len(old) / (len(old) + 1000), abs=0.04)
+
+
+class ListBuffer(ReplayBuffer):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        del self.rewards
+        self.kept = []
+
+    def add(self, obs, next_obs, action, reward, done, infos):
+        self.kept.append(reward[0] - infos[0]["shaping"])
+        self.pos += 1
+
+
+def test_a_buffer_that_keeps_rewards_in_its_own_way_gets_each_term_once():
+    env = cartpole()
+    model = DQN("MlpPolicy", env, replay_buffer_class=ListBuffer, **IDLE).learn(800, APFCallback())
+    assert env.shaper.potential.active
+    assert model.replay_buffer.kept == pytest.approx([1] * 800, abs=1e-5)
 
 
 def test_the_scale_suits_the_kind_of_agent_unless_it_is_given():

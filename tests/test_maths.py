@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sb3_apf.returns import returns_ahead
 from sb3_apf.shaping.games import OpenGames
-from sb3_apf.shaping.maths import good_minus_bad_share, is_good, probability_above, returns_ahead
+from sb3_apf.shaping.maths import good_minus_bad_share, is_good, probability_above
 from sb3_apf.shaping.trajectories import TrajectoryStore
 
 

@@ -18,6 +18,7 @@ from sb3_apf.allocator import keep_freed_memory
 from sb3_apf.batches import Batch
 from sb3_apf.errors import UserError
 from sb3_apf.infos import DEFERRED_SHAPING
+from sb3_apf.returns import returns_ahead
 from sb3_apf.storage import State
 
 MOST_OWED = 128  # transitions whose shaping may be outstanding
@@ -183,12 +184,9 @@ class FrameReplayBuffer(ReplayBuffer):
         rows = first[:, None] + np.arange(self.n_steps)
         cells = rows % self.buffer_size, envs[:, None]
         stops = (self.dones[cells] > 0) | (rows >= self._added - 1)
-        stops[:, -1] = True
-        lengths = stops.argmax(1) + 1
-        powers = np.float32(self.gamma) ** np.arange(self.n_steps + 1, dtype=np.float32)
-        weights = powers[:-1] * (np.arange(self.n_steps) < lengths[:, None])
-        returns = (self._normalize_reward(self.rewards[cells], env) * weights).sum(1, keepdims=True)
-        return first + lengths - 1, returns, powers[lengths][:, None]
+        assert self.gamma is not None
+        returns, lengths = returns_ahead(self._normalize_reward(self.rewards[cells], env), stops, self.gamma)
+        return first + lengths - 1, *np.array([returns, self.gamma**lengths], np.float32)[..., None]
 
     def _parts(self, batch: Batch) -> dict[str, np.ndarray]:
         """Contiguous copies, by key."""

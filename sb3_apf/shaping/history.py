@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sb3_apf.shaping.maths import returns_ahead
+from sb3_apf.returns import returns_ahead
 from sb3_apf.shaping.steps import Steps
 from sb3_apf.storage import State
 

@@ -34,13 +34,6 @@ def is_good(scores: np.ndarray, fraction: float, worst_can_be_good: bool) -> np.
     return good if worst_can_be_good else good & (scores > scores.min())
 
 
-def returns_ahead(rewards: np.ndarray, stops: np.ndarray, gamma: float) -> tuple[np.ndarray, np.ndarray]:
-    """The discounted sum of each row of `rewards` (n, horizon), up to and with its first stop, and how many it took."""
-    horizon = rewards.shape[1]
-    lengths = np.where(stops.any(1), stops.argmax(1) + 1, horizon)
-    return (rewards * (np.arange(horizon) < lengths[:, None])) @ gamma ** np.arange(horizon), lengths
-
-
 def probability_above(a: np.ndarray, b: np.ndarray) -> float:
     """The chance that a random item of `a` exceeds one of `b`, a tie counting a half: the area under the ROC curve."""
     return float(np.sign(a[:, None] - b).mean() + 1) / 2

@@ -48,8 +48,11 @@ class Refresher:
         return max(self._first, self._history.first, self._history.rows - buffer.size()), self._history.rows
 
     def _holds(self, buffer: ReplayBuffer, rows: np.ndarray) -> bool:
+        stored = getattr(buffer, "rewards", None)
+        if not isinstance(stored, np.ndarray) or stored.shape != (buffer.buffer_size, buffer.n_envs):
+            return False  # a custom buffer that keeps them in its own way
         ours = self._history.read("reward", rows) + self._history.read("term", rows)
-        return np.allclose(buffer.rewards[(rows + self._offset) % buffer.buffer_size], ours, atol=1e-6)
+        return np.allclose(stored[(rows + self._offset) % buffer.buffer_size], ours, atol=1e-6)
 
     def _rewrite(
         self, buffer: ReplayBuffer, rows: np.ndarray, phi: Callable[[np.ndarray], np.ndarray], gamma: float
