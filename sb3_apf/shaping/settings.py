@@ -20,7 +20,7 @@ class ShapingSettings(Settings):
     capacity: int = Field(2000, ge=2)
     memory_mb: PositiveFloat = 256
     good_fraction: float = Field(0.2, gt=0, lt=1)
-    min_episodes: int = Field(10, ge=2)
+    min_episodes: int = Field(3, ge=2)
     hidden: tuple[PositiveInt, ...] = (64, 64)
     learning_rate: PositiveFloat = 3e-3
     batch_size: int = Field(128, ge=2)
