@@ -195,7 +195,7 @@ def test_a_lost_life_is_terminal_but_whole_games_are_ranked_by_true_score():
     ("env_id", "steps", "reason"),
     [
         ("Endless-v0", 300, "no episode has ended"),
-        ("CartPole-v1", 80, "of 10 episodes"),
+        ("CartPole-v1", 40, "of 3 episodes"),
         ("MountainCar-v0", 2400, "scores tie"),
     ],
 )

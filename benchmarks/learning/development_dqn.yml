@@ -9,6 +9,7 @@ comparisons:
   - [dqn, constant-dqn]
   - [dqn, own-value-dqn]
   - [dqn, 3-step-dqn]
+  - [dqn, late-dqn]
   - [constant-dqn, apf-dqn]
 methods:
   dqn: {algo: dqn, encoder: none}
@@ -17,3 +18,4 @@ methods:
   constant-dqn: {algo: dqn, hyperparams: {callback: benchmarks.learning.rivals.ConstantPotential}}
   own-value-dqn: {algo: dqn, encoder: none, hyperparams: {callback: benchmarks.learning.rivals.OwnValuePotential}}
   3-step-dqn: {algo: dqn, encoder: none, hyperparams: {n_steps: 3}}
+  late-dqn: {algo: dqn, apf: {min_episodes: 10}}

@@ -7,3 +7,4 @@ methods:
   sac: {algo: sac, encoder: none}
   apf-sac: {algo: sac}
   paper-sac: {algo: sac, apf: {preset: paper}}
+  late-sac: {algo: sac, apf: {min_episodes: 10}}
