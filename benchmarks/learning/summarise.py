@@ -40,7 +40,7 @@ def merge_curves(folder):
         new = pd.DataFrame([curve_of(run, run.length) for run in runs], index, [f"{i + 1}%" for i in range(POINTS)])
         table = pd.concat([table, new])
         table[~table.index.duplicated(keep="last")].sort_index().to_csv(path, float_format="%.4g")
-    return pd.read_csv(path, index_col=KEYS)
+    return pd.read_csv(path, index_col=KEYS).sort_index()
 
 
 @cache
