@@ -1,5 +1,5 @@
-envs: [LunarLander-v3, FrozenLake8x8-v1, Bench/CliffWalking-v0, Bench/EmptyRoom-v0, Bench/MinSpaceInvaders-v0, InvertedPendulum-v5]
-seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109]
+envs: [LunarLander-v3, FrozenLake8x8-v1, Taxi-v4, Bench/EmptyRoom-v0, Bench/MinSpaceInvaders-v0, InvertedPendulum-v5]
+seeds: [200, 201, 202, 203, 204, 205, 206, 207, 208, 209]
 conf: ppo.yml
 gym_packages: [benchmarks.learning.tasks]
 eval_freq: -1

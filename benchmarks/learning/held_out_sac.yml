@@ -1,5 +1,5 @@
 envs: [InvertedPendulum-v5]
-seeds: [100, 101, 102, 103, 104, 105, 106, 107, 108, 109]
+seeds: [200, 201, 202, 203, 204, 205, 206, 207, 208, 209]
 conf: sac.yml
 gym_packages: [benchmarks.learning.tasks]
 eval_freq: -1
