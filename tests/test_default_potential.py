@@ -79,6 +79,17 @@ def test_the_potential_is_a_share_of_the_return_to_come_and_looks_past_time_limi
     assert env.shaper.potential(states).mean() == pytest.approx(0.5 * 1.5 / (1 - 0.9), rel=0.05)
 
 
+def test_a_rare_large_penalty_counts_as_three_typical_rewards_in_the_potential_alone():
+    def after_random_play(**apf):
+        env = APFWrapper(make_env("CliffWalking-v1", seed=0, env_kwargs={"max_episode_steps": 50}), **apf)
+        model = DQN("MlpPolicy", env, gamma=0.9, **IDLE).learn(4000, APFCallback())
+        assert model.replay_buffer.rewards[3000:4000].min() < -70
+        return env.shaper.potential(env.shaper.potential.history.z_since(0))
+
+    always_falling = 0.3 * -3 / (1 - 0.9)
+    assert after_random_play(penalty_limit=None).min() < always_falling < after_random_play().min()
+
+
 def test_while_scores_tie_the_potential_points_away_from_the_usual_states():
     env = APFWrapper(make_env("MountainCar-v0", seed=0))
     model = DQN("MlpPolicy", env, **IDLE).learn(6000, APFCallback())

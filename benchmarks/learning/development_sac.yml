@@ -7,4 +7,5 @@ methods:
   sac: {algo: sac, encoder: none}
   apf-sac: {algo: sac}
   paper-sac: {algo: sac, apf: {preset: paper}}
-  late-sac: {algo: sac, apf: {min_episodes: 10}}
+  unlimited-sac: {algo: sac, apf: {penalty_limit: null}}
+  late-sac: {algo: sac, apf: {min_episodes: 10, penalty_limit: null}}

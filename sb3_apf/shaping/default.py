@@ -128,7 +128,8 @@ class DefaultPotential(Potential):
     def _learn_returns(self, games: Games, good: np.ndarray, gamma: float, scale: float) -> None:
         self._observe()
         rows, envs, _ = self._draw(games, good, self.settings.good_share)
-        returns, reached, discounts = self.history.look_ahead(rows, envs, self.settings.horizon, gamma)
+        floor = self._floor(self.history.read("reward", rows, envs))
+        returns, reached, discounts = self.history.look_ahead(rows, envs, self.settings.horizon, gamma, floor)
         old = self.units
         if old.of_returns:
             targets = returns + discounts * (old.mean + old.spread * self.network(reached, latest=True))
@@ -141,6 +142,13 @@ class DefaultPotential(Potential):
         if spread > 0:
             self.units = Units(float(mean), float(spread), scale, of_returns=True)
             self._fit(rows, envs, (targets - mean) / spread)
+
+    def _floor(self, rewards: np.ndarray) -> float:
+        """A rare, large penalty is mostly the price of exploring. In Φ, its noise would drown the ordinary rewards."""
+        sizes = np.abs(rewards[rewards != 0])
+        if self.settings.penalty_limit is None or len(sizes) == 0:
+            return -np.inf
+        return -self.settings.penalty_limit * float(np.median(sizes))
 
     def _learn_novelty(self, games: Games, gamma: float, scale: float) -> None:
         self._observe()

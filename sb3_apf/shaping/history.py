@@ -113,12 +113,15 @@ class History:
         return self.z(self.read("before", rows, envs))
 
     def look_ahead(
-        self, rows: np.ndarray, envs: np.ndarray, horizon: int, gamma: float
+        self, rows: np.ndarray, envs: np.ndarray, horizon: int, gamma: float, floor: float = -np.inf
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """From steps of finished games: the return over `horizon` steps, where they led, and that state's discount."""
+        """From steps of finished games: the return over `horizon` steps, where they led, and that state's discount.
+
+        A reward below `floor` counts as `floor`.
+        """
         cells = ((rows[:, None] + np.arange(horizon)) % self._length) * len(self._envs) + envs[:, None]
         rewards, dones = (self._columns[name].take(cells) for name in ("reward", "done"))
-        returns, lengths = returns_ahead(rewards, dones, gamma)
+        returns, lengths = returns_ahead(np.maximum(rewards, floor), dones, gamma)
         last = rows + lengths - 1
         return returns, self.z(self.read("after", last, envs)), gamma**lengths * ~self.read("terminal", last, envs)
 

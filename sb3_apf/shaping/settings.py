@@ -39,6 +39,7 @@ class DefaultSettings(ShapingSettings):
     recent: float | None = Field(None, gt=0, le=1)  #: likewise
     good_share: float = Field(0.33, ge=0, le=1)
     horizon: PositiveInt = 20
+    penalty_limit: PositiveFloat | None = 3.0  #: None counts every penalty in full
     optimism: float = Field(0.7, gt=0, lt=1)
     smoothing: float = Field(0.85, ge=0, lt=1)
     novelty: NonNegativeFloat = 0.2
