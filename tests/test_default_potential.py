@@ -81,13 +81,24 @@ def test_the_potential_is_a_share_of_the_return_to_come_and_looks_past_time_limi
 
 def test_a_rare_large_penalty_counts_as_three_typical_rewards_in_the_potential_alone():
     def after_random_play(**apf):
-        env = APFWrapper(make_env("CliffWalking-v1", seed=0, env_kwargs={"max_episode_steps": 50}), **apf)
+        env = APFWrapper(make_env("CliffWalking-v1", seed=0, env_kwargs={"max_episode_steps": 50}), step_limit=0, **apf)
         model = DQN("MlpPolicy", env, gamma=0.9, **IDLE).learn(4000, APFCallback())
         assert model.replay_buffer.rewards[3000:4000].min() < -70
         return env.shaper.potential(env.shaper.potential.history.z_since(0))
 
     always_falling = 0.3 * -3 / (1 - 0.9)
-    assert after_random_play(penalty_limit=None).min() < always_falling < after_random_play().min()
+    assert after_random_play(penalty_limit=0).min() < always_falling < after_random_play().min()
+
+
+def test_a_steep_potential_is_damped_to_the_step_limit_and_a_gentle_one_is_left_alone():
+    def mean_change(step_limit):
+        env = APFWrapper(make_env("CartPole-v1", seed=0), step_limit=step_limit, scale=1, good_share=0.2)
+        buffer = DQN("MlpPolicy", env, **IDLE).learn(15_000, APFCallback()).replay_buffer
+        before, after = (env.shaper.potential(x[:15_000, 0]) for x in (buffer.observations, buffer.next_observations))
+        return (np.abs(after - before) * (1 - buffer.dones[:15_000, 0])).mean()
+
+    assert mean_change(0.5) == pytest.approx(0.5, rel=0.15)
+    assert mean_change(100) == mean_change(0) > 2
 
 
 def test_while_scores_tie_the_potential_points_away_from_the_usual_states():

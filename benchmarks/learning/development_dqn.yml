@@ -10,6 +10,7 @@ comparisons:
   - [dqn, own-value-dqn]
   - [dqn, 3-step-dqn]
   - [dqn, late-dqn]
+  - [dqn, undamped-dqn]
   - [dqn, unlimited-dqn]
   - [constant-dqn, apf-dqn]
 methods:
@@ -19,5 +20,6 @@ methods:
   constant-dqn: {algo: dqn, hyperparams: {callback: benchmarks.learning.rivals.ConstantPotential}}
   own-value-dqn: {algo: dqn, encoder: none, hyperparams: {callback: benchmarks.learning.rivals.OwnValuePotential}}
   3-step-dqn: {algo: dqn, encoder: none, hyperparams: {n_steps: 3}}
-  late-dqn: {algo: dqn, apf: {min_episodes: 10, penalty_limit: null}}
-  unlimited-dqn: {algo: dqn, apf: {penalty_limit: null}}
+  late-dqn: {algo: dqn, apf: {min_episodes: 10, penalty_limit: 0, step_limit: 0}}
+  undamped-dqn: {algo: dqn, apf: {step_limit: 0}}
+  unlimited-dqn: {algo: dqn, apf: {penalty_limit: 0, step_limit: 0}}

@@ -7,4 +7,4 @@ methods:
   ppo: {algo: ppo, encoder: none}
   apf-ppo: {algo: ppo}
   paper-ppo: {algo: ppo, apf: {preset: paper}}
-  late-ppo: {algo: ppo, apf: {min_episodes: 10, penalty_limit: null}}
+  late-ppo: {algo: ppo, apf: {min_episodes: 10, penalty_limit: 0, step_limit: 0}}

@@ -3,14 +3,14 @@
 While every game has had the same score, they are ranked by how unusual their states are, and Φ points to those.
 """
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 import torch
 from stable_baselines3.common.buffers import ReplayBuffer
 
 from sb3_apf.shaping.history import Games, History, state_bytes, states_within
-from sb3_apf.shaping.maths import is_good
+from sb3_apf.shaping.maths import is_good, typical_size
 from sb3_apf.shaping.network import Training
 from sb3_apf.shaping.potential import SEPARATION_WINDOW, TIED, Potential
 from sb3_apf.shaping.refresh import Refresher
@@ -18,20 +18,22 @@ from sb3_apf.shaping.settings import DefaultSettings
 from sb3_apf.shaping.steps import Steps
 from sb3_apf.storage import State
 
-DRIFT = 0.1  # how far the returns' mean and spread move to each round's
+DRIFT = 0.1  # how far the returns' mean and spread, and the damping, move to each round's
 NOVELTY_GAMES = 64  # the latest games, among which the most unusual are good
 UNSEEN_RETURN = 0.25  # stands in for the size of returns while every reward has been zero
 STATES_OF_A_GAME = 32  # that stand for it, in its novelty and its mean P
+STEPS_FOR_ROUGHNESS = 256
 
 
 @dataclass(frozen=True)
 class Units:
-    """The network's output P stands for a return of `mean` + `spread` · P, and Φ is `scale` times that."""
+    """The network's output P stands for a return of `mean` + `spread` · P, and Φ is `scale` · `damping` of that."""
 
     mean: float = 0.0
     spread: float = 0.0
     scale: float = 0.0
     of_returns: bool = False  #: or of novelty
+    damping: float = 1.0
 
 
 class DefaultPotential(Potential):
@@ -75,9 +77,10 @@ class DefaultPotential(Potential):
         if self._too_few(self.history.finished):
             return
         paced = self.settings.for_agent(on_policy=self._replay is None)
-        scale, recent = paced.scale, paced.recent
+        scale, recent, step_limit = paced.scale, paced.recent, paced.step_limit
         assert scale is not None
         assert recent is not None
+        assert step_limit is not None
         games = self.history.games()
         kept = np.count_nonzero(games.ends > (1 - recent) * self.history.rows)
         games = games[-max(int(kept), self.settings.min_episodes) :]
@@ -87,7 +90,7 @@ class DefaultPotential(Potential):
         self._judge_new(games, good)
         # Scores that differed and now tie are those of a solved task, or of lost successes. Φ then stays as it is.
         if good.any():
-            self._learn_returns(games, good, gamma, scale)
+            self._learn_returns(games, good, gamma, scale, step_limit)
         elif self.settings.novelty and not self.units.of_returns:
             self._learn_novelty(games[-NOVELTY_GAMES:], gamma, scale)
 
@@ -120,15 +123,17 @@ class DefaultPotential(Potential):
 
     def _height(self, p: np.ndarray) -> np.ndarray:
         scale = self.units.scale if self.settings.scale is None else self.settings.scale  # it may differ from a save's
-        return scale * (self.units.mean + self.units.spread * p)
+        return scale * self.units.damping * (self.units.mean + self.units.spread * p)
 
     def _good(self, scores: np.ndarray) -> np.ndarray:
         return is_good(scores, self.settings.good_fraction, worst_can_be_good=False)
 
-    def _learn_returns(self, games: Games, good: np.ndarray, gamma: float, scale: float) -> None:
+    def _learn_returns(self, games: Games, good: np.ndarray, gamma: float, scale: float, step_limit: float) -> None:
         self._observe()
         rows, envs, _ = self._draw(games, good, self.settings.good_share)
-        floor = self._floor(self.history.read("reward", rows, envs))
+        typical = typical_size(self.history.read("reward", rows, envs))
+        # A rare, large penalty is mostly the price of exploring. In Φ, its noise would drown the ordinary rewards.
+        floor = -self.settings.penalty_limit * typical or -np.inf
         returns, reached, discounts = self.history.look_ahead(rows, envs, self.settings.horizon, gamma, floor)
         old = self.units
         if old.of_returns:
@@ -140,15 +145,18 @@ class DefaultPotential(Potential):
             targets = returns + discounts * returns.mean() / max(1 - discounts.mean(), 0.01)
             mean, spread = targets.mean(), targets.std()
         if spread > 0:
-            self.units = Units(float(mean), float(spread), scale, of_returns=True)
+            self.units = Units(float(mean), float(spread), scale, of_returns=True, damping=old.damping)
             self._fit(rows, envs, (targets - mean) / spread)
+            self._damp(rows[:STEPS_FOR_ROUGHNESS], envs[:STEPS_FOR_ROUGHNESS], step_limit * typical)
 
-    def _floor(self, rewards: np.ndarray) -> float:
-        """A rare, large penalty is mostly the price of exploring. In Φ, its noise would drown the ordinary rewards."""
-        sizes = np.abs(rewards[rewards != 0])
-        if self.settings.penalty_limit is None or len(sizes) == 0:
-            return -np.inf
-        return -self.settings.penalty_limit * float(np.median(sizes))
+    def _damp(self, rows: np.ndarray, envs: np.ndarray, limit: float) -> None:
+        """Shrink Φ while the return that it estimates changes by more than `limit` in the mean step. 0 is no limit."""
+        wanted = 1.0
+        if limit:
+            before, after = (self.history.z(self.history.read(side, rows, envs)) for side in ("before", "after"))
+            changes = np.abs(self.network(after) - self.network(before)) * ~self.history.read("terminal", rows, envs)
+            wanted = limit / max(self.units.spread * float(changes.mean()), limit)
+        self.units = replace(self.units, damping=self.units.damping + DRIFT * (wanted - self.units.damping))
 
     def _learn_novelty(self, games: Games, gamma: float, scale: float) -> None:
         self._observe()

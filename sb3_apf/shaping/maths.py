@@ -37,3 +37,9 @@ def is_good(scores: np.ndarray, fraction: float, worst_can_be_good: bool) -> np.
 def probability_above(a: np.ndarray, b: np.ndarray) -> float:
     """The chance that a random item of `a` exceeds one of `b`, a tie counting a half: the area under the ROC curve."""
     return float(np.sign(a[:, None] - b).mean() + 1) / 2
+
+
+def typical_size(rewards: np.ndarray) -> float:
+    """The median size of the rewards that are not zero, or 0 if all are."""
+    sizes = np.abs(rewards[rewards != 0])
+    return float(np.median(sizes)) if len(sizes) else 0.0

@@ -10,7 +10,8 @@ from sb3_apf.settings import S, Settings
 
 # A replay agent takes many updates to absorb a change in Φ, so it gets a small and steady one. A critic absorbs it
 # within a rollout, and is helped only by a Φ that keeps up with the policy.
-OFF_POLICY, ON_POLICY = {"scale": 0.3, "recent": 1.0}, {"scale": 0.6, "recent": 0.25}
+OFF_POLICY = {"scale": 0.3, "recent": 1.0, "step_limit": 2.0}
+ON_POLICY = {"scale": 0.6, "recent": 0.25, "step_limit": 0.0}
 
 
 class ShapingSettings(Settings):
@@ -37,9 +38,10 @@ class ShapingSettings(Settings):
 class DefaultSettings(ShapingSettings):
     scale: NonNegativeFloat | None = None  #: None leaves it to the kind of agent
     recent: float | None = Field(None, gt=0, le=1)  #: likewise
+    step_limit: NonNegativeFloat | None = None  #: likewise
     good_share: float = Field(0.33, ge=0, le=1)
     horizon: PositiveInt = 20
-    penalty_limit: PositiveFloat | None = 3.0  #: None counts every penalty in full
+    penalty_limit: NonNegativeFloat = 3.0
     optimism: float = Field(0.7, gt=0, lt=1)
     smoothing: float = Field(0.85, ge=0, lt=1)
     novelty: NonNegativeFloat = 0.2
