@@ -55,6 +55,7 @@ default: &small
 
 Bench/DiscretePendulum-v0: {<<: *small, n_timesteps: 30_000}
 Bench/CliffWalking-v0: {<<: *small, n_timesteps: 30_000}
+Bench/Landing-v0: {<<: *small, n_timesteps: 80_000}
 # With γ = 0.99 the bare agent ends below random play on DoorKey.
 Bench/DoorKey-v0: &minigrid {<<: *small, n_timesteps: 40_000, gamma: 0.9}
 Bench/EmptyRoom-v0: *minigrid

@@ -9,6 +9,8 @@ from functools import partial
 import gymnasium as gym
 from gymnasium.wrappers import DiscretizeAction, FlattenObservation, TimeLimit
 
+from benchmarks.learning.landing import Landing
+
 
 def minigrid(name: str) -> gym.Env:
     from minigrid.wrappers import ImgObsWrapper
@@ -29,6 +31,7 @@ TASKS: dict[str, Callable[[], gym.Env]] = {
     "MinSpaceInvaders": partial(minatar, "space_invaders"),
     "DiscretePendulum": lambda: DiscretizeAction(gym.make("Pendulum-v1"), bins=5),
     "CliffWalking": lambda: TimeLimit(gym.make("CliffWalking-v1"), 200),
+    "Landing": lambda: TimeLimit(Landing(), 300),
 }
 
 for task, make in TASKS.items():
