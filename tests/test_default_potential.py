@@ -1,5 +1,7 @@
 """The default Φ: its history, its network, what it learns, and the rewards that it rewrites in a replay buffer."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import torch
@@ -64,6 +66,23 @@ def test_the_history_keeps_to_its_budget(dim):
     assert 19e6 < History(8, dim, 20e6, capacity=10).nbytes <= 20e6
 
 
+def test_the_first_training_after_a_long_wait_makes_no_copy_of_the_history():
+    np.random.seed(0)
+    env = cartpole(memory_mb=20, train_every=10**6)
+    env.attach(0.9)
+    potential = env.shaper.potential
+    potential.begin(np.ones((400_000, 4), np.float32))
+    env.reset()
+    for _ in range(300):
+        env.step(np.random.randint(2, size=1))
+    tracemalloc.start()
+    potential.train(0.9)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert potential.active
+    assert peak < 2e6
+
+
 def test_steps_are_drawn_evenly_from_games():
     games = Games(np.array([0, 1]), np.array([10, 50]), np.array([12, 56]), np.zeros(2))
     cells, counts = np.unique(games.draw(8000, np.random.default_rng(0)), axis=1, return_counts=True)
@@ -84,7 +103,7 @@ def test_a_rare_large_penalty_counts_as_three_typical_rewards_in_the_potential_a
         env = APFWrapper(make_env("CliffWalking-v1", seed=0, env_kwargs={"max_episode_steps": 50}), step_limit=0, **apf)
         model = DQN("MlpPolicy", env, gamma=0.9, **IDLE).learn(4000, APFCallback())
         assert model.replay_buffer.rewards[3000:4000].min() < -70
-        return env.shaper.potential(env.shaper.potential.history.z_since(0))
+        return env.shaper.potential(np.concatenate([*env.shaper.potential.history.z_since(0)]))
 
     always_falling = 0.3 * -3 / (1 - 0.9)
     assert after_random_play(penalty_limit=0).min() < always_falling < after_random_play().min()

@@ -169,7 +169,8 @@ class DefaultPotential(Potential):
 
     def _observe(self) -> None:
         if self._observed < self.history.states:
-            self.network.observe(self.history.z_since(self._observed))
+            for z in self.history.z_since(self._observed):
+                self.network.observe(z)
             self.network.settle()
         self._observed = self.history.states
 

@@ -1,5 +1,6 @@
 """The latest steps of all environments, and the games that they make up, within a memory budget."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -106,8 +107,10 @@ class History:
     def z(self, numbers: np.ndarray) -> np.ndarray:
         return self._z.take(numbers % len(self._z), axis=0)
 
-    def z_since(self, number: int) -> np.ndarray:
-        return self.z(np.arange(max(number, self.states - len(self._z)), self.states))
+    def z_since(self, number: int) -> Iterator[np.ndarray]:
+        """In blocks, since a copy of them all would double the memory."""
+        for start in range(max(number, self.states - len(self._z)), self.states, FEWEST_STATES):
+            yield self.z(np.arange(start, min(start + FEWEST_STATES, self.states)))
 
     def z_before(self, rows: np.ndarray, envs: np.ndarray) -> np.ndarray:
         return self.z(self.read("before", rows, envs))
