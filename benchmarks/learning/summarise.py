@@ -9,11 +9,11 @@ import argparse
 from functools import cache
 from pathlib import Path
 
-import gymnasium as gym
 import numpy as np
 import pandas as pd
 
 import benchmarks.learning.tasks  # noqa: F401
+from sb3_apf import make_env
 from sb3_apf.analysis.collection import collect
 from sb3_apf.analysis.results import POINTS, curve_of
 from sb3_apf.analysis.statistics import (
@@ -45,15 +45,14 @@ def merge_curves(folder):
 
 @cache
 def random_play(env_id):
-    env, total = gym.make(env_id), 0.0
+    env, scores = make_env(env_id, seed=0), []
     env.action_space.seed(0)
-    for seed in range(RANDOM_GAMES):
-        env.reset(seed=seed)
-        over = False
-        while not over:
-            _, reward, *ends, _ = env.step(env.action_space.sample())
-            total, over = total + reward, any(ends)
-    return total / RANDOM_GAMES
+    env.reset()
+    while len(scores) < RANDOM_GAMES:
+        *_, (info,) = env.step(np.array([env.action_space.sample()]))
+        if "episode" in info:
+            scores.append(info["episode"]["r"])
+    return np.mean(scores)
 
 
 def steps_ratio(ours, bare):
