@@ -1,6 +1,5 @@
 """Draw the README's figure from the held-out curves that `summarise` keeps: python -m benchmarks.learning.plot"""
 
-from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -8,17 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks.learning.summarise import KEYS, RESULTS
-from sb3_apf.analysis.statistics import mean_interval
+from sb3_apf.analysis.figures import draw_mean
+from sb3_apf.analysis.results import POINTS
 from sb3_apf.analysis.style import line_style, styled
 
 PICTURE = Path(__file__).parents[2] / "docs/images/held_out.png"
-
-
-def draw(axis, curves, **style):
-    mean, low, high = np.transpose([astuple(mean_interval(point)) for point in curves.T])
-    at = np.arange(1, len(mean) + 1)
-    axis.plot(at, mean, **style)
-    axis.fill_between(at, low, high, color=style["color"], alpha=0.15, linewidth=0)
 
 
 @styled
@@ -32,7 +25,7 @@ def main():
     for axis, (agent, env, rows) in zip(figure.subplots(3, 4).flat, panels, strict=True):
         axis.set_title(f"{agent.upper()}, {env.removeprefix('Bench/')}")
         for i, (label, method) in enumerate({"Bare": agent, "Shaped": f"apf-{agent}"}.items()):
-            draw(axis, rows.loc[method].to_numpy(), label=label, **line_style(i))
+            draw_mean(axis, np.arange(1, POINTS + 1), rows.loc[method].to_numpy(), label=label, **line_style(i))
     figure.legend(*axis.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     figure.supxlabel("Share of training (%)", size="medium")
     figure.supylabel("True score", size="medium")

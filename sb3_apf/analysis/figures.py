@@ -1,6 +1,7 @@
 """The report's figures."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,15 @@ from sb3_apf.analysis.style import line_style, steps_axis
 GRID_COLUMNS = 4
 
 
+def draw_mean(axis: Axes, at: np.ndarray, curves: np.ndarray, **style: Any) -> None:
+    """The mean of the seeds' curves, with Student's 95% band."""
+    mean, seeds = curves.mean(0), len(curves)
+    axis.plot(at, mean, **style)
+    if seeds > 1:
+        half = stats.t.ppf(0.975, seeds - 1) * curves.std(0, ddof=1) / np.sqrt(seeds)
+        axis.fill_between(at, mean - half, mean + half, color=style["color"], alpha=0.15, linewidth=0)
+
+
 def learning_curves(results: Results) -> Figure:
     columns = min(len(results.games), GRID_COLUMNS)
     rows, width = math.ceil(len(results.games) / columns), max(3.1, 9 / columns)
@@ -26,11 +36,7 @@ def learning_curves(results: Results) -> Figure:
         axis = figure.add_subplot(rows, columns, i + 1, title=env, xlim=(0, game.horizon))
         steps_axis(axis)
         for method, cell in game.cells.items():
-            style, mean, seeds = _style(results, method), cell.mean_curve, len(cell.runs)
-            axis.plot(game.at, mean, **style)
-            if seeds > 1:
-                half = stats.t.ppf(0.975, seeds - 1) * cell.curves.std(0, ddof=1) / np.sqrt(seeds)
-                axis.fill_between(game.at, mean - half, mean + half, color=style["color"], alpha=0.15, linewidth=0)
+            draw_mean(axis, game.at, cell.curves, **_style(results, method))
         for run in game.uncounted:
             axis.plot(
                 game.at, curve_of(run, game.horizon), ":", color=_style(results, run.method)["color"], linewidth=1
