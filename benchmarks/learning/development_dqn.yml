@@ -9,9 +9,6 @@ comparisons:
   - [dqn, constant-dqn]
   - [dqn, own-value-dqn]
   - [dqn, 3-step-dqn]
-  - [dqn, late-dqn]
-  - [dqn, undamped-dqn]
-  - [dqn, unlimited-dqn]
   - [constant-dqn, apf-dqn]
 methods:
   dqn: {algo: dqn, encoder: none}
@@ -20,12 +17,3 @@ methods:
   constant-dqn: {algo: dqn, hyperparams: {callback: benchmarks.learning.rivals.ConstantPotential}}
   own-value-dqn: {algo: dqn, encoder: none, hyperparams: {callback: benchmarks.learning.rivals.OwnValuePotential}}
   3-step-dqn: {algo: dqn, encoder: none, hyperparams: {n_steps: 3}}
-  late-dqn: {algo: dqn, apf: {min_episodes: 10, penalty_limit: 0, step_limit: 0}}
-  undamped-dqn: {algo: dqn, apf: {step_limit: 0}}
-  unlimited-dqn: {algo: dqn, apf: {penalty_limit: 0, step_limit: 0}}
-  unweighted-dqn: {algo: dqn, apf: {good_share: 0.2}}
-  no-optimism-dqn: {algo: dqn, apf: {optimism: 0.5}}
-  no-smoothing-dqn: {algo: dqn, apf: {smoothing: 0}}
-  no-novelty-dqn: {algo: dqn, apf: {novelty: 0}}
-  no-refresh-dqn: {algo: dqn, apf: {refresh: 0}}
-  one-step-dqn: {algo: dqn, apf: {horizon: 1}}

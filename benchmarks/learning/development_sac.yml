@@ -7,5 +7,3 @@ methods:
   sac: {algo: sac, encoder: none}
   apf-sac: {algo: sac}
   paper-sac: {algo: sac, apf: {preset: paper}}
-  unlimited-sac: {algo: sac, apf: {penalty_limit: 0, step_limit: 0}}
-  late-sac: {algo: sac, apf: {min_episodes: 10, penalty_limit: 0, step_limit: 0}}
