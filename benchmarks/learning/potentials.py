@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 import torch
 
+from sb3_apf.analysis.collection import collect
+from sb3_apf.analysis.run_files import SHAPING
 from sb3_apf.shaping.default import DefaultPotential
 from sb3_apf.shaping.potential import SEPARATION_WINDOW
 from sb3_apf.shaping.settings import shaping_settings
@@ -41,10 +43,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     rows = {}
-    for path in sorted(parser.parse_args().folder.glob("*/*/shaping.safetensors")):
-        saved = load_state(path)["shaper"]
-        if saved["settings"]["preset"] == "default":
-            rows[path.parent.name] = judge(saved)
+    for run in collect(parser.parse_args().folder).runs:
+        if run.finished and (path := run.folder / SHAPING).exists():
+            saved = load_state(path)["shaper"]
+            if saved["settings"]["preset"] == "default":
+                rows[run.env, run.method, run.seed] = judge(saved)
     print(pd.DataFrame(rows).T.round(2).to_string())
 
 
