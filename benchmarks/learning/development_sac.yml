@@ -7,3 +7,4 @@ methods:
   sac: {algo: sac, encoder: none}
   apf-sac: {algo: sac}
   paper-sac: {algo: sac, apf: {preset: paper}}
+  eager-sac: {algo: sac, apf: {train_every: 50}}  # does Φ learn too slowly for so short a run?
