@@ -10,6 +10,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 
 console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True, emoji=False)
 SECONDS_BETWEEN_LINES = 30
+SECONDS_OF_SPEED = 1800  # that the time left is estimated from: a study hears from its runs only in bursts
 
 
 @contextmanager
@@ -23,6 +24,7 @@ def progress_bar(title: str, total: int, start: int = 0) -> Iterator[Callable[[i
         TextColumn("{task.fields[note]}", markup=False),
         console=console,
         refresh_per_second=2,
+        speed_estimate_period=SECONDS_OF_SPEED,
         disable=not console.is_terminal,
     )
     task = bar.add_task(title, total=total, completed=start, note="")
