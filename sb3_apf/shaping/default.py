@@ -147,7 +147,16 @@ class DefaultPotential(Potential):
         if spread > 0:
             self.units = Units(float(mean), float(spread), scale, of_returns=True, damping=old.damping)
             self._fit(rows, envs, (targets - mean) / spread)
-            self._damp(rows[:STEPS_FOR_ROUGHNESS], envs[:STEPS_FOR_ROUGHNESS], step_limit * typical)
+            limit = step_limit * typical * self._rewarded_share(rows, envs)
+            self._damp(rows[:STEPS_FOR_ROUGHNESS], envs[:STEPS_FOR_ROUGHNESS], limit)
+
+    def _rewarded_share(self, rows: np.ndarray, envs: np.ndarray) -> float:
+        """How many of these steps have a reward, terminations aside.
+
+        It is at least one in a horizon: where rewards are rarer than that, Φ is all that the agent has to go by.
+        """
+        rewarded = self.history.read("reward", rows, envs)[~self.history.read("terminal", rows, envs)] != 0
+        return max(float(rewarded.mean()) if len(rewarded) else 1.0, 1 / self.settings.horizon)
 
     def _damp(self, rows: np.ndarray, envs: np.ndarray, limit: float) -> None:
         """Shrink Φ while the return that it estimates changes by more than `limit` in the mean step. 0 is no limit."""
