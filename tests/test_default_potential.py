@@ -2,13 +2,16 @@
 
 import tracemalloc
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from gymnasium.wrappers import TransformReward
 from helpers import EAGER
 from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.buffers import ReplayBuffer
 from stable_baselines3.common.callbacks import StopTrainingOnMaxEpisodes
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 from sb3_apf import APFCallback, APFWrapper, ExtendedDQN, UserError, make_env
@@ -109,15 +112,26 @@ def test_a_rare_large_penalty_counts_as_three_typical_rewards_in_the_potential_a
     assert after_random_play(penalty_limit=0).min() < always_falling < after_random_play().min()
 
 
-def test_a_steep_potential_is_damped_to_the_step_limit_and_a_gentle_one_is_left_alone():
-    def mean_change(step_limit):
-        env = APFWrapper(make_env("CartPole-v1", seed=0), step_limit=step_limit, scale=1, good_share=0.2)
-        buffer = DQN("MlpPolicy", env, **IDLE).learn(15_000, APFCallback()).replay_buffer
-        before, after = (env.shaper.potential(x[:15_000, 0]) for x in (buffer.observations, buffer.next_observations))
-        return (np.abs(after - before) * (1 - buffer.dones[:15_000, 0])).mean()
+def mean_change(step_limit, rewarded=1):
+    """Of Φ in a step of random play, on a CartPole that pays for only a share of the steps."""
+    rng = np.random.default_rng(0)
+    env = make_vec_env(
+        lambda: TransformReward(gym.make("CartPole-v1"), lambda r: r * (rng.random() < rewarded)), seed=0
+    )
+    env = APFWrapper(env, step_limit=step_limit, scale=1, good_share=0.2)
+    buffer = DQN("MlpPolicy", env, **IDLE).learn(15_000, APFCallback()).replay_buffer
+    before, after = (env.shaper.potential(x[:15_000, 0]) for x in (buffer.observations, buffer.next_observations))
+    return (np.abs(after - before) * (1 - buffer.dones[:15_000, 0])).mean()
 
+
+def test_a_steep_potential_is_damped_to_the_step_limit_and_a_gentle_one_is_left_alone():
     assert mean_change(0.5) == pytest.approx(0.5, rel=0.15)
     assert mean_change(100) == mean_change(0) > 2
+
+
+@pytest.mark.parametrize(("rewarded", "counts_as"), [(0.2, 0.2), (0.02, 1 / 20)])
+def test_the_step_limit_shrinks_with_the_share_of_rewarded_steps_down_to_one_in_a_horizon(rewarded, counts_as):
+    assert mean_change(0.5, rewarded) == pytest.approx(0.5 * counts_as, rel=0.25)
 
 
 def test_while_scores_tie_the_potential_points_away_from_the_usual_states():
