@@ -16,11 +16,10 @@ LABELS = "Bare", "Shaped", "Shaped, with step_limit:0"
 
 
 def panels_of(study, *methods):
-    """For each task, a title and the curves of each method, in the order of `LABELS`. Some may have no runs."""
-    table = pd.read_csv(RESULTS / f"{study}.csv", index_col=KEYS).reset_index("method")
+    """For each task, a title and the curves of each method, in the order of `LABELS`."""
     return [
-        (f"{methods[0].upper()}, {env.rpartition('/')[2]}", [rows[rows.method == m].iloc[:, 1:] for m in methods])
-        for env, rows in table.groupby("env")
+        (f"{methods[0].upper()}, {env.rpartition('/')[2]}", [rows.loc[env, method] for method in methods])
+        for env, rows in pd.read_csv(RESULTS / f"{study}.csv", index_col=KEYS).groupby("env")
     ]
 
 
@@ -30,8 +29,7 @@ def draw(name, panels, grid, size):
     for axis, (title, arms) in zip(figure.subplots(*grid, squeeze=False).flat, panels, strict=True):
         axis.set_title(title)
         for i, curves in enumerate(arms):
-            if len(curves):
-                draw_mean(axis, np.arange(1, POINTS + 1), curves.to_numpy(), label=LABELS[i], **line_style(i))
+            draw_mean(axis, np.arange(1, POINTS + 1), curves.to_numpy(), label=LABELS[i], **line_style(i))
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=len(LABELS))
     figure.supxlabel("Share of training (%)", size="medium")
     figure.supylabel("True score", size="medium")
